@@ -1,0 +1,35 @@
+"""Run numeric code in any floating-point format, exactly and at vector speed."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from xdsl_apfloat.api.compiling import compile
+    from xdsl_apfloat.api.program import Program
+    from xdsl_apfloat.api.rounding import round
+    from xdsl_apfloat.errors import CompileError, CompileWarning, ExecutionError
+    from xdsl_apfloat.numerics.formats import Format
+
+__all__ = ["CompileError", "CompileWarning", "ExecutionError", "Format", "Program", "compile", "round"]
+
+# Every xDSL tool imports this package to find our passes, so names load on first use.
+_HOMES = {
+    "CompileError": "errors",
+    "CompileWarning": "errors",
+    "ExecutionError": "errors",
+    "Format": "numerics.formats",
+    "Program": "api.program",
+    "compile": "api.compiling",
+    "round": "api.rounding",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,1 @@
+"""Our types and ops."""

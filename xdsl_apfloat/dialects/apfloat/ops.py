@@ -1,0 +1,274 @@
+"""The ops that compute: one class for each row of the op table, with one syntax and one verifier."""
+
+from collections.abc import Sequence
+from typing import ClassVar, Self
+
+from xdsl.dialects.builtin import (
+    FunctionType,
+    IntegerAttr,
+    IntegerType,
+    Signedness,
+    StringAttr,
+    UnitAttr,
+    i1,
+    i32,
+)
+from xdsl.ir import Attribute, SSAValue
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    opt_prop_def,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+)
+from xdsl.parser import Parser
+from xdsl.pattern_rewriter import RewritePattern
+from xdsl.printer import Printer
+from xdsl.traits import HasCanonicalizationPatternsTrait, Pure
+from xdsl.utils.exceptions import VerifyException
+
+from xdsl_apfloat.dialects.apfloat.attributes import FloatType, RoundingAttr, format_of, is_float
+from xdsl_apfloat.errors import CompileError
+from xdsl_apfloat.numerics.arithmetic import PREDICATES, FloatClass
+from xdsl_apfloat.numerics.formats import Format
+from xdsl_apfloat.numerics.operations import OPERATIONS, Operation, Parameter, Signature, Slot
+from xdsl_apfloat.numerics.rounding import NEAREST, Mode, Rounding
+
+_FLAGS = ("flush", "saturate", "faithful")
+_SIGNEDNESS = ("signed", "unsigned")
+
+
+class _Simplifies(HasCanonicalizationPatternsTrait):
+    @classmethod
+    def get_canonicalization_patterns(cls) -> tuple[RewritePattern, ...]:
+        from xdsl_apfloat.dialects.apfloat.simplify import Simplify
+
+        return (Simplify(),)
+
+
+class ComputeOp(IRDLOperation):
+    """The base of every op but the constant."""
+
+    OPERATION: ClassVar[Operation]
+
+    arguments = var_operand_def()
+    result = result_def()
+
+    traits = traits_def(Pure(), _Simplifies())
+
+    def __init__(
+        self,
+        operands: Sequence[SSAValue],
+        result_type: Attribute,
+        *,
+        rounding: str = "to_nearest_even",
+        flush: bool = False,
+        saturate: bool = False,
+        faithful: bool = False,
+        parameter: str | int | None = None,
+    ) -> None:
+        """`parameter` is the predicate, the mask, or "signed" or "unsigned", for an op that takes one."""
+        flags = zip(_FLAGS, (flush, saturate, faithful), strict=True)
+        properties: dict[str, Attribute] = {flag: UnitAttr() for flag, given in flags if given}
+        if Mode(rounding) is not Mode.TO_NEAREST_EVEN:
+            properties["rounding"] = RoundingAttr(Mode(rounding))
+        if self.OPERATION.parameter and parameter is not None:
+            attribute = StringAttr(parameter) if isinstance(parameter, str) else IntegerAttr(parameter, i32)
+            properties[self.OPERATION.parameter.value] = attribute
+        super().__init__(operands=[operands], result_types=[result_type], properties=properties)
+
+    @property
+    def settings(self) -> Rounding:
+        mode = self.properties.get("rounding")
+        return Rounding(
+            mode.data if isinstance(mode, RoundingAttr) else Mode.TO_NEAREST_EVEN,
+            "flush" in self.properties,
+            "saturate" in self.properties,
+        )
+
+    @property
+    def parameter(self) -> str | int | None:
+        match self.OPERATION.parameter and self.properties.get(self.OPERATION.parameter.value):
+            case StringAttr() as word:
+                return word.data
+            case IntegerAttr() as number:
+                return number.value.data
+            case _:
+                return None
+
+    @property
+    def signature(self) -> Signature:
+        *inputs, output = (_kind_of(value.type) for value in (*self.operands, self.result))
+        return Signature(self.OPERATION, tuple(inputs), output, self.settings, self.parameter)
+
+    def verify_(self) -> None:
+        slots = self.OPERATION.operands
+        if len(self.operands) != len(slots):
+            raise VerifyException(f"{self.name} takes {len(slots)} operand(s), not {len(self.operands)}")
+        for number, (slot, operand) in enumerate(zip(slots, self.operands, strict=True), 1):
+            self._verify_slot(f"operand {number}", slot, operand.type)
+        self._verify_slot("the result", self.OPERATION.result, self.result.type)
+        if not self.OPERATION.flushes:
+            ends = (self.signature.inputs[0], self.signature.output)
+            width, format = ends if slots[0] is Slot.BITS else ends[::-1]
+            if isinstance(format, Format) and format.width != width:
+                raise VerifyException(f"the bits of {format} are an i{format.width}, not i{width}")
+        if problem := _parameter_problem(self.OPERATION, self.parameter):
+            raise VerifyException(problem)
+
+    def _verify_slot(self, role: str, slot: Slot, found: Attribute) -> None:
+        match slot:
+            case Slot.FLOAT:
+                fits = isinstance(found, FloatType)
+            case Slot.ANY_FLOAT:
+                fits = is_float(found)
+            case Slot.BOOLEAN:
+                fits = found == i1
+            case _:
+                signless = isinstance(found, IntegerType) and found.signedness.data is Signedness.SIGNLESS
+                fits = signless and found != IntegerType(0)
+        if not fits:
+            hint = "; convert it with apfloat.cast" if slot is Slot.FLOAT and is_float(found) else ""
+            raise VerifyException(f"{role} of {self.name} must be {slot.value}, not {found}{hint}")
+        try:
+            _kind_of(found)
+        except CompileError as error:
+            raise VerifyException(error.message) from None
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        operation, start = cls.OPERATION, parser.pos
+        parameter: str | int | None = None
+        if operation.parameter in (Parameter.PREDICATE, Parameter.MASK):
+            parameter = parser.parse_optional_integer(allow_boolean=False)
+            if parameter is None:
+                parameter = parser.parse_optional_identifier()
+            if problem := _parameter_problem(operation, parameter):
+                parser.raise_error(problem, start)
+            parser.parse_punctuation(",")
+        operands = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_unresolved_operand)
+        keywords = _parse_keywords(parser, operation)
+        if operation.parameter is Parameter.SIGNEDNESS:
+            parameter = keywords.get("signedness")
+            if problem := _parameter_problem(operation, parameter):
+                parser.raise_error(problem)
+        attributes = parser.parse_optional_attr_dict()
+        parser.parse_punctuation(":")
+        type_start = parser.pos
+        input_types, result_type = _parse_types(parser, operation, len(operands))
+        op = cls(
+            parser.resolve_operands(operands, input_types, type_start),
+            result_type,
+            rounding=keywords.get("rounding", Mode.TO_NEAREST_EVEN),
+            flush="flush" in keywords,
+            saturate="saturate" in keywords,
+            faithful="faithful" in keywords,
+            parameter=parameter,
+        )
+        op.attributes |= attributes
+        return op
+
+    def print(self, printer: Printer) -> None:
+        is_keyword = self.OPERATION.parameter is Parameter.SIGNEDNESS
+        printer.print_string(" " if is_keyword or self.parameter is None else f" {self.parameter}, ")
+        printer.print_list(self.operands, printer.print_ssa_value)
+        keywords = [self.parameter if is_keyword else "", str(self.settings)]
+        keywords += ["faithful"] * ("faithful" in self.properties)
+        printer.print_string("".join(f" {word}" for word in keywords if word))
+        printer.print_op_attributes(self.attributes)
+        printer.print_string(" : ")
+        if set(self.operand_types) == {self.result.type}:
+            printer.print_attribute(self.result.type)
+        else:
+            printer.print_operation_type(self)
+
+
+def _kind_of(scalar_type: Attribute) -> Format | int:
+    return scalar_type.bitwidth if isinstance(scalar_type, IntegerType) else format_of(scalar_type)
+
+
+def _parameter_problem(operation: Operation, value: str | int | None) -> str | None:
+    match operation.parameter:
+        case Parameter.PREDICATE if value not in PREDICATES:
+            return f"expected a predicate, one of {', '.join(PREDICATES)}"
+        case Parameter.MASK if value not in range(sum(FloatClass) + 1):
+            return f"expected a mask of classes, from 0 to {sum(FloatClass)}"
+        case Parameter.SIGNEDNESS if value not in _SIGNEDNESS:
+            return "expected `signed` or `unsigned`"
+        case _:
+            return None
+
+
+def _keywords(operation: Operation) -> dict[str, str]:
+    """Each word that may follow the operands, with the property that it sets."""
+    words = dict.fromkeys(_SIGNEDNESS, "signedness") if operation.parameter is Parameter.SIGNEDNESS else {}
+    if operation.rounds:
+        return words | dict.fromkeys(Mode, "rounding") | {flag: flag for flag in _FLAGS}
+    return {"flush": "flush"} if operation.flushes else {}
+
+
+def _parse_keywords(parser: Parser, operation: Operation) -> dict[str, str]:
+    allowed, found = _keywords(operation), dict[str, str]()
+    while True:
+        start, word = parser.pos, parser.parse_optional_identifier()
+        if word is None:
+            return found
+        if word not in allowed:
+            choices = ", ".join(allowed) or "no keywords"
+            parser.raise_error(f"unknown keyword `{word}`; apfloat.{operation.name} takes {choices}", start)
+        if allowed[word] in found:
+            parser.raise_error(f"`{word}` cannot follow `{found[allowed[word]]}`; keep one of them", start)
+        found[allowed[word]] = word
+
+
+def _parse_types(parser: Parser, operation: Operation, count: int) -> tuple[Sequence[Attribute], Attribute]:
+    start, written = parser.pos, parser.parse_type()
+    if isinstance(written, FunctionType):
+        if len(written.outputs) != 1:
+            parser.raise_error(f"apfloat.{operation.name} has one result", start)
+        return written.inputs.data, written.outputs.data[0]
+    if operation.result is Slot.BOOLEAN:
+        return [written] * count, i1
+    if not {*operation.operands, operation.result} <= {Slot.FLOAT, Slot.ANY_FLOAT}:
+        parser.raise_error("expected both types, as in `(operand type) -> result type`", start)
+    return [written] * count, written
+
+
+def _define(operation: Operation) -> type[ComputeOp]:
+    fields: dict[str, object] = {
+        "__doc__": operation.summary,
+        "__module__": __package__,
+        "__annotations__": {"OPERATION": ClassVar[Operation]},
+        "name": f"apfloat.{operation.name}",
+        "OPERATION": operation,
+    }
+    for name in dict.fromkeys(_keywords(operation).values()):
+        fields[name] = opt_prop_def(RoundingAttr if name == "rounding" else UnitAttr)
+    if operation.parameter:
+        is_mask = operation.parameter is Parameter.MASK
+        fields[operation.parameter.value] = prop_def(IntegerAttr if is_mask else StringAttr)
+    return irdl_op_definition(type(f"{operation.name.title().replace('_', '')}Op", (ComputeOp,), fields))
+
+
+OP_CLASSES = {name: _define(operation) for name, operation in OPERATIONS.items()}
+
+
+def build(
+    name: str,
+    operands: Sequence[SSAValue],
+    result_type: Attribute,
+    settings: Rounding = NEAREST,
+    parameter: str | int | None = None,
+) -> ComputeOp:
+    """The op of that name, with those of the settings that it takes."""
+    operation = OPERATIONS[name]
+    return OP_CLASSES[name](
+        operands,
+        result_type,
+        rounding=settings.mode if operation.rounds else Mode.TO_NEAREST_EVEN,
+        flush=settings.flush and operation.flushes,
+        saturate=settings.saturate and operation.rounds,
+        parameter=parameter,
+    )

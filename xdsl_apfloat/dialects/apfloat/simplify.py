@@ -1,0 +1,80 @@
+"""Folding, and the few identities that hold for NaN, for -0 and in every rounding mode.
+
+Tempting ones that do not: x + 0 (wrong for -0), x + -0 (wrong for +0 downward), x - x, x * 0, x / x,
+`cmp oeq, x, x`, to_bits(from_bits(i)) (wrong for NaN payloads), and merging two casts that both round.
+"""
+
+from xdsl.ir import Operation, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
+
+from xdsl_apfloat.dialects.apfloat.attributes import FloatType, format_of
+from xdsl_apfloat.dialects.apfloat.constant import constant_bits, make_constant
+from xdsl_apfloat.dialects.apfloat.ops import ComputeOp, build
+from xdsl_apfloat.numerics.real import ONE, compare_magnitudes
+
+
+class Simplify(RewritePattern):
+    """A pattern and not a folder, because xDSL gives folded constants no location."""
+
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
+        simpler = simplified(op) if isinstance(op, ComputeOp) else None
+        if isinstance(simpler, Operation):
+            simpler.location = op.location
+            rewriter.replace(op, simpler)
+        elif simpler is not None:
+            rewriter.replace(op, [], [simpler])
+
+
+def simplified(op: ComputeOp) -> Operation | SSAValue | None:
+    """A new op or an existing value to stand in for `op`."""
+    bits = [bits for operand in op.operands if (bits := constant_bits(operand)) is not None]
+    if len(bits) == len(op.operands):
+        return make_constant(op.signature.evaluate(*bits), op.result.type)
+    first = op.operands[0]
+    match op.OPERATION.name:
+        case "cast" if first.type == op.result.type and isinstance(first.type, FloatType) and _is_exact(op):
+            return first
+        case "cast" if not op.settings.flush and (source := _exact_source(first, "cast")):
+            return _replace(op, "cast", source)
+        case "neg" if not op.settings.flush and (source := _exact_source(first, "neg")):
+            return _replace(op, "cast", source)
+        case "abs" if not op.settings.flush and (source := _exact_source(first, "neg", "abs")):
+            return _replace(op, "abs", source)
+        case "mul" | "div" if _is_one(op.operands[1], op):
+            return _replace(op, "cast", first)
+        case "mul" if _is_one(first, op):
+            return _replace(op, "cast", op.operands[1])
+        case "from_bits" if isinstance(first.owner, ComputeOp) and first.owner.OPERATION.name == "to_bits":
+            source = first.owner.operands[0]
+            return source if source.type == op.result.type else None
+        case _:
+            return None
+
+
+def _replace(op: ComputeOp, name: str, operand: SSAValue) -> ComputeOp:
+    replacement = build(name, [operand], op.result.type, op.settings)
+    if "faithful" in op.properties:
+        replacement.properties["faithful"] = op.properties["faithful"]
+    return replacement
+
+
+def _is_exact(op: ComputeOp) -> bool:
+    """Whether an op that at most changes its operand's sign loses nothing on the way to its result."""
+    source, result = format_of(op.operands[0].type), format_of(op.result.type)
+    # Without a -0, negating zero loses the sign that a second negation would need.
+    keeps_sign = op.OPERATION.name == "cast" or result.has_negative_zero
+    return result.holds(source) and keeps_sign and not (op.settings.flush or op.settings.saturate)
+
+
+def _exact_source(value: SSAValue, *names: str) -> SSAValue | None:
+    owner = value.owner
+    if isinstance(owner, ComputeOp) and owner.OPERATION.name in names and _is_exact(owner):
+        return owner.operands[0]
+    return None
+
+
+def _is_one(value: SSAValue, user: ComputeOp) -> bool:
+    if (bits := constant_bits(value)) is None:
+        return False
+    number = format_of(value.type).unpack(bits, user.settings.flush)
+    return number.is_finite and not number.negative and compare_magnitudes(number, ONE) == 0

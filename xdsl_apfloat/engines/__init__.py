@@ -1,0 +1,1 @@
+"""The two ways to run IR: the JIT and the interpreter."""

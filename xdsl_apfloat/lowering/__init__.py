@@ -1,0 +1,1 @@
+"""Rewrites down to upstream dialects, and the linker of the runtime library."""

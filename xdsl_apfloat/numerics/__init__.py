@@ -1,0 +1,1 @@
+"""The specification: formats, rounding, and the exact meaning of every op."""

@@ -1,0 +1,242 @@
+"""The table of ops. The dialect, the folder, truncation, both lowerings and the interpreter all read it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cached_property
+from typing import cast
+
+from xdsl_apfloat.numerics import arithmetic
+from xdsl_apfloat.numerics.arithmetic import PREDICATES, Goal
+from xdsl_apfloat.numerics.formats import Format
+from xdsl_apfloat.numerics.real import Real, integer
+from xdsl_apfloat.numerics.rounding import NEAREST, Mode, Rounding
+
+
+class Slot(Enum):
+    """What may stand as an operand or a result."""
+
+    FLOAT = "an !apfloat.float"
+    ANY_FLOAT = "an !apfloat.float or a builtin float"
+    INTEGER = "a signless integer"
+    BITS = "a signless integer as wide as the format"
+    BOOLEAN = "i1"
+
+
+class Parameter(Enum):
+    """What an op takes at compile time, besides its rounding. The value is the name of the property."""
+
+    PREDICATE = "predicate"
+    MASK = "mask"
+    SIGNEDNESS = "signedness"
+
+
+Reference = Callable[..., int]
+"""Takes a `Signature` and the bits of each operand, and gives the bits of the result."""
+
+
+@dataclass(frozen=True, eq=False)
+class Operation:
+    name: str
+    summary: str
+    operands: tuple[Slot, ...]
+    result: Slot
+    reference: Reference
+    runtime: str
+    """Its function in `rtl/softfloat.py` and, where the carrier has one, in `rtl/carrier.py`."""
+    parameter: Parameter | None = None
+    counterparts: Mapping[str, Mode | str | None] = field(default_factory=dict)
+    """The upstream ops that truncation turns into this one, each with the mode or signedness it implies."""
+
+    @property
+    def rounds(self) -> bool:
+        """Whether it takes a rounding mode, `saturate` and `faithful`."""
+        return self.flushes and self.result is not Slot.BOOLEAN
+
+    @property
+    def flushes(self) -> bool:
+        return Slot.BITS not in (*self.operands, self.result)
+
+
+@dataclass(frozen=True)
+class Signature:
+    """An op with all that is known at compile time. An integer type is given by its width."""
+
+    operation: Operation
+    inputs: tuple[Format | int, ...]
+    output: Format | int
+    rounding: Rounding = NEAREST
+    parameter: str | int | None = None
+
+    def __str__(self) -> str:
+        types = [f"i{kind}" if isinstance(kind, int) else str(kind) for kind in (*self.inputs, self.output)]
+        parameter = "" if self.parameter is None else str(self.parameter)
+        words = [self.operation.name, parameter, *(types if len(set(types)) > 1 else types[:1])]
+        return " ".join(filter(None, [*words, str(self.rounding)]))
+
+    @cached_property
+    def formats(self) -> tuple[Format, ...]:
+        """The formats of the operands that are floats."""
+        return tuple(kind for kind in self.inputs if isinstance(kind, Format))
+
+    @property
+    def format(self) -> Format:
+        """The result's, for an op that gives a float."""
+        return cast(Format, self.output)
+
+    @property
+    def signed(self) -> bool:
+        return self.parameter == "signed"
+
+    @cached_property
+    def goal(self) -> Goal:
+        return Goal(self.format.precision, self.rounding.mode)
+
+    def evaluate(self, *operands: int) -> int:
+        """The meaning of the op, from the unsigned bits of its operands to those of its result."""
+        return self.operation.reference(self, *operands)
+
+    def read(self, operands: tuple[int, ...]) -> list[Real]:
+        flush = self.rounding.flush
+        return [
+            kind.unpack(bits, flush)
+            if isinstance(kind, Format)
+            else integer(bits - (1 << kind) if self.signed and bits >> (kind - 1) else bits)
+            for kind, bits in zip(self.inputs, operands, strict=True)
+        ]
+
+
+def _rounded_once(exact: Callable[..., Real]) -> Reference:
+    def reference(signature: Signature, *operands: int) -> int:
+        return signature.format.pack(exact(*signature.read(operands), signature.goal), signature.rounding)
+
+    return reference
+
+
+def _compare(signature: Signature, *operands: int) -> int:
+    return int(arithmetic.compare(*signature.read(operands)) in PREDICATES[str(signature.parameter)])
+
+
+def _is_class(signature: Signature, *operands: int) -> int:
+    found = arithmetic.classify(signature.read(operands)[0], signature.formats[0].min_exponent)
+    return int(found & cast(int, signature.parameter) != 0)
+
+
+def _cast_to_int(signature: Signature, *operands: int) -> int:
+    width = cast(int, signature.output)
+    value = arithmetic.to_integer(
+        signature.read(operands)[0], width, signature.signed, signature.rounding.mode
+    )
+    return value % (1 << width)
+
+
+def _arithmetic(name: str, arity: int, exact: Callable[..., Real], summary: str, *upstream: str) -> Operation:
+    operands, counterparts = (Slot.FLOAT,) * arity, dict.fromkeys(upstream)
+    return Operation(
+        name, summary, operands, Slot.FLOAT, _rounded_once(exact), exact.__name__, None, counterparts
+    )
+
+
+_TABLE = (
+    _arithmetic("add", 2, arithmetic.add, "x + y.", "arith.addf"),
+    _arithmetic("sub", 2, arithmetic.sub, "x - y.", "arith.subf"),
+    _arithmetic("mul", 2, arithmetic.mul, "x * y.", "arith.mulf"),
+    _arithmetic("div", 2, arithmetic.div, "x / y.", "arith.divf"),
+    _arithmetic("recip", 1, arithmetic.recip, "1 / x."),
+    _arithmetic("sqrt", 1, arithmetic.sqrt, "The square root.", "math.sqrt"),
+    _arithmetic("fma", 3, arithmetic.fma, "x * y + z, with one rounding.", "math.fma"),
+    _arithmetic("neg", 1, arithmetic.neg, "-x.", "arith.negf"),
+    _arithmetic("abs", 1, arithmetic.absolute, "The magnitude.", "math.absf"),
+    _arithmetic(
+        "copysign", 2, arithmetic.copysign, "x with the sign of y; NaN is positive.", "math.copysign"
+    ),
+    _arithmetic("fmod", 2, arithmetic.fmod, "x - n * y, for x / y rounded toward zero.", "arith.remf"),
+    _arithmetic("remainder", 2, arithmetic.remainder, "x - n * y, for x / y rounded to nearest even."),
+    _arithmetic("minimum", 2, arithmetic.minimum, "The lesser, or NaN if either is.", "arith.minimumf"),
+    _arithmetic("maximum", 2, arithmetic.maximum, "The greater, or NaN if either is.", "arith.maximumf"),
+    _arithmetic("minnum", 2, arithmetic.minnum, "The lesser, passing over a NaN.", "arith.minnumf"),
+    _arithmetic("maxnum", 2, arithmetic.maxnum, "The greater, passing over a NaN.", "arith.maxnumf"),
+    Operation(
+        "round_to_integral",
+        "The whole number that the mode chooses.",
+        (Slot.FLOAT,),
+        Slot.FLOAT,
+        _rounded_once(arithmetic.round_to_integral),
+        "round_to_integral",
+        counterparts={
+            "math.floor": Mode.DOWNWARD,
+            "math.ceil": Mode.UPWARD,
+            "math.trunc": Mode.TOWARD_ZERO,
+            "math.round": Mode.TO_NEAREST_AWAY,
+            "math.roundeven": Mode.TO_NEAREST_EVEN,
+        },
+    ),
+    Operation(
+        "cmp",
+        "Compares, by a predicate of `arith.cmpf`.",
+        (Slot.FLOAT, Slot.FLOAT),
+        Slot.BOOLEAN,
+        _compare,
+        "compare",
+        Parameter.PREDICATE,
+        {"arith.cmpf": None},
+    ),
+    Operation(
+        "is_class",
+        "Tests the class, by a mask of LLVM's `is.fpclass`. Every NaN is quiet.",
+        (Slot.FLOAT,),
+        Slot.BOOLEAN,
+        _is_class,
+        "is_class",
+        Parameter.MASK,
+    ),
+    Operation(
+        "cast",
+        "Converts between formats. Either side may be a builtin float.",
+        (Slot.ANY_FLOAT,),
+        Slot.ANY_FLOAT,
+        _rounded_once(arithmetic.cast),
+        "cast",
+        counterparts={"arith.extf": None, "arith.truncf": None},
+    ),
+    Operation(
+        "cast_from_int",
+        "Converts an integer.",
+        (Slot.INTEGER,),
+        Slot.FLOAT,
+        _rounded_once(arithmetic.cast),
+        "cast_from_int",
+        Parameter.SIGNEDNESS,
+        {"arith.sitofp": "signed", "arith.uitofp": "unsigned"},
+    ),
+    Operation(
+        "cast_to_int",
+        "Rounds to an integer, and clamps to its range. NaN gives 0.",
+        (Slot.FLOAT,),
+        Slot.INTEGER,
+        _cast_to_int,
+        "cast_to_int",
+        Parameter.SIGNEDNESS,
+        {"arith.fptosi": "signed", "arith.fptoui": "unsigned"},
+    ),
+    Operation(
+        "from_bits",
+        "The number that an encoding stands for.",
+        (Slot.BITS,),
+        Slot.FLOAT,
+        lambda signature, bits: signature.format.canonical(bits),
+        "from_bits",
+    ),
+    Operation(
+        "to_bits",
+        "The encoding. Each format has one NaN.",
+        (Slot.FLOAT,),
+        Slot.BITS,
+        lambda signature, bits: signature.formats[0].canonical(bits),
+        "to_bits",
+    ),
+)
+
+OPERATIONS = {operation.name: operation for operation in _TABLE}
+COUNTERPARTS = {name: operation for operation in _TABLE for name in operation.counterparts}
+"""For the name of an upstream op, the op of ours that means the same."""

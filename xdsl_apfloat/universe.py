@@ -1,0 +1,22 @@
+"""The `xdsl.universe` entry point, through which stock xDSL tools find our dialects, passes and targets."""
+
+from collections.abc import Callable
+from functools import partial
+from pkgutil import resolve_name
+from typing import Any
+
+from xdsl.universe import Universe
+
+
+def _lazily(path: str) -> Callable[[], Any]:
+    return partial(resolve_name, f"xdsl_apfloat.{path}")
+
+
+UNIVERSE = Universe(
+    all_dialects={"apfloat": _lazily("dialects.apfloat:APFloat")},
+    all_passes={
+        "apfloat-truncate": _lazily("transforms.truncate:TruncatePass"),
+        "apfloat-lower": _lazily("lowering.lower:LowerPass"),
+    },
+    all_targets={"llvm-ir": _lazily("targets.llvm_ir:LLVMIRTarget")},
+)
