@@ -43,7 +43,10 @@ class Operation:
     result: Slot
     reference: Reference
     runtime: str
-    """Its function in `rtl/softfloat.py` and, where the carrier has one, in `rtl/carrier.py`."""
+    """Its function in `rtl/softfloat.py` and, where the carrier has one, in `rtl/carrier.py`.
+
+    Lowering itself handles `from_bits` and `to_bits`, which only change how a value is held.
+    """
     parameter: Parameter | None = None
     counterparts: Mapping[str, Mode | str | None] = field(default_factory=dict)
     """The upstream ops that truncation turns into this one, each with the mode or signedness it implies."""
@@ -85,6 +88,11 @@ class Signature:
         return cast(Format, self.output)
 
     @property
+    def width(self) -> int:
+        """The result's, for an op that gives an integer."""
+        return cast(int, self.output)
+
+    @property
     def signed(self) -> bool:
         return self.parameter == "signed"
 
@@ -123,7 +131,7 @@ def _is_class(signature: Signature, *operands: int) -> int:
 
 
 def _cast_to_int(signature: Signature, *operands: int) -> int:
-    width = cast(int, signature.output)
+    width = signature.width
     value = arithmetic.to_integer(
         signature.read(operands)[0], width, signature.signed, signature.rounding.mode
     )

@@ -97,6 +97,8 @@ def constant_bits(value: SSAValue) -> int | None:
             return int(attribute.value.data % (1 << integer_type.bitwidth))
         case arith.ConstantOp(value=FloatAttr() as attribute):
             return format_of(value.type, owner).encode(attribute.value.data)
+        case arith.BitcastOp():
+            return constant_bits(owner.input)
         case _:
             return None
 

@@ -1,0 +1,164 @@
+"""`ap.round`."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xdsl_apfloat.api.compiling import compile
+from xdsl_apfloat.numerics import conversions
+from xdsl_apfloat.numerics.formats import DOUBLE, SINGLE, Format
+from xdsl_apfloat.numerics.real import compare_magnitudes
+from xdsl_apfloat.numerics.rounding import Mode, Rounding
+
+_Array: TypeAlias = NDArray[Any]
+
+# The second cast flushes. The first must not, or it would flush the source as well as the result.
+_KERNEL = """
+!format = !apfloat.float<{format}>
+func.func @round(%source: memref<?x{source}>, %result: memref<?x{result}>) -> i1 {{
+  %zero = arith.constant 0 : index
+  %false = arith.constant false
+  %count = memref.dim %source, %zero : memref<?x{source}>
+  %any_lost = affine.for %i = 0 to %count iter_args(%lost_before = %false) -> (i1) {{
+    %x = affine.load %source[%i] : memref<?x{source}>
+    %rounded = apfloat.{cast} %x {keywords} : ({source}) -> !format
+    %flushed = apfloat.cast %rounded {flush} : !format
+    %y = apfloat.cast %flushed : (!format) -> {result}
+    affine.store %y, %result[%i] : memref<?x{result}>
+    %back = apfloat.cast %y : ({result}) -> !format
+    %lost = apfloat.cmp {lost}, %back, %flushed : !format
+    %lost_so_far = arith.ori %lost_before, %lost : i1
+    affine.yield %lost_so_far : i1
+  }}
+  func.return %any_lost : i1
+}}
+"""
+
+
+def round(
+    x: Any,
+    format: str | Format,
+    rounding: str = "to_nearest_even",
+    flush: bool = False,
+    saturate: bool = False,
+    *,
+    out: _Array | None = None,
+) -> Any:
+    """Rounds a number or an array to a format, once. Integers are read exactly.
+
+    A number gives a float, or a `gmpy2.mpfr` where a double cannot hold the format. An array keeps its
+    dtype if that holds the format, and otherwise gives float64. `out` receives the result, and may be `x`.
+    """
+    target, settings = Format(format), Rounding(Mode(rounding), bool(flush), bool(saturate))
+    if out is None and not isinstance(x, np.ndarray | np.generic) and hasattr(x, "as_integer_ratio"):
+        return target.decode(_code_of(x, target, settings))
+    source = _as_array(x)
+    if out is None:
+        result = np.empty_like(source, source.dtype if _holds(source.dtype, target) else np.float64)
+    else:
+        result = _checked(out, source, target)
+    if source.dtype == object:
+        result[...] = np.reshape(
+            [_round_object(item, target, settings) for item in source.flat], source.shape
+        )
+    else:
+        _round_array(source, result, target, settings)
+    return result[()] if out is None and isinstance(x, np.generic) else result
+
+
+def _code_of(number: conversions.Number, target: Format, settings: Rounding) -> int:
+    return target.pack(conversions.from_number(number, target.precision), settings)
+
+
+def _format_of(dtype: np.dtype[Any]) -> Format | None:
+    """NumPy's and ml_dtypes' floats are named as formats are."""
+    try:
+        return Format(dtype.name)
+    except ValueError:
+        return None
+
+
+def _holds(dtype: np.dtype[Any], target: Format) -> bool:
+    format = _format_of(dtype)
+    return format is not None and format.holds(target)
+
+
+def _as_array(x: Any) -> _Array:
+    """An array of integers, of a float format, or else of objects."""
+    array = np.asarray(x)
+    if array.dtype.kind in "biu":
+        return array
+    if array.dtype.kind not in "fO" and _format_of(array.dtype) is None:
+        raise TypeError(f"expected a real number or an array of them, not {array.dtype.name}")
+    if isinstance(x, list | tuple):
+        # NumPy rounds the integers in a list that also has floats.
+        objects = np.asarray(x, object)
+        if np.any((array != objects) & (array == array)):
+            return objects
+    return array if _format_of(array.dtype) else array.astype(object)
+
+
+def _checked(out: object, source: _Array, target: Format) -> _Array:
+    if not isinstance(out, np.ndarray) or out.shape != source.shape:
+        raise TypeError(f"out must be an array of shape {source.shape}")
+    if not out.flags.writeable:
+        raise TypeError("out is read-only")
+    if out.dtype.name != "float64" and not _holds(out.dtype, target):
+        raise TypeError(f"out has dtype {out.dtype.name}, which cannot hold {target}; use float64")
+    return out
+
+
+def _does_not_fit(target: Format) -> OverflowError:
+    return OverflowError(f"a value rounded to {target} does not fit a float64; round that number on its own")
+
+
+def _round_object(number: conversions.Number, target: Format, settings: Rounding) -> float:
+    value = target.unpack(_code_of(number, target, settings))
+    stored = DOUBLE.unpack(DOUBLE.pack(value))
+    if not value.is_nan and compare_magnitudes(value, stored) != 0:
+        raise _does_not_fit(target)
+    return conversions.to_float(stored)
+
+
+def _round_array(source: _Array, result: _Array, target: Format, settings: Rounding) -> None:
+    (source_type, source_cells), (result_type, result_cells) = _cells(source.dtype), _cells(result.dtype)
+    kernel = _kernel(source_type, source.dtype.kind, result_type, target, settings)
+    # NumPy's iterator deals with strides, byte order and overlap, and hands over contiguous arrays whole.
+    layout: Any = ["contig", "aligned", "nbo", "overlap_assume_elementwise"]
+    with np.nditer(
+        [source, result],
+        ["external_loop", "buffered", "grow_inner", "copy_if_overlap", "zerosize_ok"],
+        [["readonly", *layout], ["writeonly", *layout]],
+    ) as chunks:
+        for source_chunk, result_chunk in chunks:
+            if kernel(source_chunk.view(source_cells), result_chunk.view(result_cells)):
+                raise _does_not_fit(target)
+
+
+@lru_cache
+def _cells(dtype: np.dtype[Any]) -> tuple[str, np.dtype[Any]]:
+    """The element type of the memref for such an array, and the dtype to pass it in."""
+    format = _format_of(dtype)
+    if format is None:
+        return f"i{8 * dtype.itemsize}", np.dtype(f"i{dtype.itemsize}")
+    if format in (SINGLE, DOUBLE):
+        return f"f{format.width}", np.dtype(f"f{dtype.itemsize}")
+    return f"!apfloat.float<{format}>", np.dtype(f"u{dtype.itemsize}")
+
+
+@lru_cache(maxsize=256)
+def _kernel(source: str, kind: str, result: str, target: Format, settings: Rounding) -> Callable[..., Any]:
+    signedness = {"i": "signed", "u": "unsigned", "b": "unsigned"}.get(kind, "")
+    text = _KERNEL.format(
+        format=target,
+        source=source,
+        result=result,
+        cast="cast_from_int" if signedness else "cast",
+        keywords=f"{signedness} {Rounding(settings.mode, saturate=settings.saturate)}",
+        flush=Rounding(flush=settings.flush),
+        lost="false" if target.fits_double else "one",
+    )
+    return compile(text)["round"]

@@ -1,0 +1,97 @@
+"""Compiles one runtime function, for one shape of arguments."""
+
+import ast
+import builtins
+import inspect
+import linecache
+import typing
+from collections import ChainMap
+from functools import cache
+from types import FunctionType
+from typing import NamedTuple
+
+from xdsl.dialects import func
+from xdsl.ir import Block, Region
+
+from xdsl_apfloat.errors import CompileError, Position
+from xdsl_apfloat.frontend.rtl.builder import Builder
+from xdsl_apfloat.frontend.rtl.expressions import Linker, Unusable
+from xdsl_apfloat.frontend.rtl.statements import Statements, assigned_names
+from xdsl_apfloat.frontend.rtl.values import Mistake, Value, describe, flattened, rebound, scalars_in
+from xdsl_apfloat.language.functions import COMPILE_TIME
+
+
+class Source(NamedTuple):
+    """What we need to know of a runtime function, whatever its arguments."""
+
+    function: FunctionType
+    tree: ast.FunctionDef
+    signature: inspect.Signature
+    static_parameters: frozenset[str]
+
+    @property
+    def position(self) -> Position:
+        return Position(self.function.__code__.co_filename, self.tree.lineno, self.tree.col_offset + 1)
+
+    def bind(self, arguments: tuple[Value, ...], keywords: dict[str, Value]) -> dict[str, Value]:
+        try:
+            bound = self.signature.bind(*arguments, **keywords)
+        except TypeError as error:
+            raise Mistake(f"in this call of `{self.tree.name}`: {error}") from None
+        bound.apply_defaults()
+        for name, value in bound.arguments.items():
+            if name in self.static_parameters and any(True for _ in scalars_in(value)):
+                raise Mistake(
+                    f"`{name}` of `{self.tree.name}` must be known at compile time, but is {describe(value)}"
+                )
+        return bound.arguments
+
+
+class Compiled(NamedTuple):
+    op: func.FuncOp
+    result: Value
+    """What the function returns, around the SSA values of its own body."""
+
+
+@cache
+def _definitions(text: str) -> dict[int, ast.FunctionDef]:
+    """The functions in a file, by the line of their first decorator."""
+    functions = (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef))
+    return {min(part.lineno for part in (node, *node.decorator_list)): node for node in functions}
+
+
+@cache
+def source_of(function: FunctionType) -> Source:
+    code = function.__code__
+    tree = _definitions("".join(linecache.getlines(code.co_filename, function.__globals__))).get(
+        code.co_firstlineno
+    )
+    if tree is None:
+        position = Position(code.co_filename, code.co_firstlineno, 1)
+        raise CompileError(
+            f"cannot read the source of `{function.__name__}`; define it with def, in a file", position
+        )
+    hints = typing.get_type_hints(function, include_extras=True)
+    static = frozenset(
+        name for name, hint in hints.items() if COMPILE_TIME in getattr(hint, "__metadata__", ())
+    )
+    return Source(function, tree, inspect.signature(function), static)
+
+
+def compile_function(source: Source, arguments: dict[str, Value], symbol: str, linker: Linker) -> Compiled:
+    """The run-time scalars in the arguments become the parameters, in order, and likewise the results."""
+    function, values = source.function, tuple(arguments.values())
+    entry = Block(arg_types=[value.type for value in flattened(values)])
+    builder = Builder(entry, source.position.as_location())
+    cells = (cell.cell_contents for cell in function.__closure__ or ())
+    outer = ChainMap(
+        dict(zip(function.__code__.co_freevars, cells, strict=True)), function.__globals__, vars(builtins)
+    )
+    walker = Statements(builder, linker, source.position.file, outer)
+    walker.variables = dict.fromkeys(assigned_names(source.tree), Unusable("it has not been assigned yet"))
+    walker.variables.update(zip(arguments, rebound(values, entry.args), strict=True))
+    result = walker.body(source.tree.body)
+    returned = builder.emit(func.ReturnOp(*flattened(result)))
+    op = func.FuncOp(symbol, (entry.arg_types, returned.operand_types), Region(entry), "private")
+    op.location = builder.location
+    return Compiled(op, result)

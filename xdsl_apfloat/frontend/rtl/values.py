@@ -1,0 +1,125 @@
+"""Run-time scalars, their types, and the tuples and records that hold them."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any, NoReturn, TypeAlias
+
+from xdsl.dialects.builtin import IntegerType, f32, f64
+from xdsl.ir import Attribute, SSAValue
+
+Value: TypeAlias = Any
+"""A `Runtime` scalar, any Python object as a compile-time value, or a tuple of values."""
+
+
+class Mistake(Exception):
+    """Something wrong in RTL source. The walker adds the position."""
+
+
+class Family(Enum):
+    BOOL = "bool"
+    UNSIGNED = "Unsigned"
+    SIGNED = "Signed"
+    FLOAT = "float"
+
+
+@dataclass(frozen=True)
+class ScalarType:
+    family: Family
+    width: int
+
+    def __str__(self) -> str:
+        if self.is_integer:
+            return f"{self.family.value}({self.width})"
+        return "Single" if self == SINGLE else self.family.value
+
+    @property
+    def is_integer(self) -> bool:
+        return self.family in (Family.UNSIGNED, Family.SIGNED)
+
+    @property
+    def is_signed(self) -> bool:
+        return self.family is Family.SIGNED
+
+    @property
+    def is_float(self) -> bool:
+        return self.family is Family.FLOAT
+
+    @property
+    def in_ir(self) -> Attribute:
+        if self.is_float:
+            return f64 if self.width == 64 else f32
+        return IntegerType(self.width)
+
+
+BOOL = ScalarType(Family.BOOL, 1)
+SINGLE = ScalarType(Family.FLOAT, 32)
+DOUBLE = ScalarType(Family.FLOAT, 64)
+
+
+@dataclass(frozen=True, eq=False)
+class Runtime:
+    """A scalar that is known only when the program runs."""
+
+    ssa: SSAValue
+    type: ScalarType
+
+    @property
+    def width(self) -> int:
+        return self.type.width
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise Mistake("a run-time value reached plain Python code; mark that function with @runtime")
+
+    # Python's defaults would answer these without looking at the value.
+    __bool__ = __eq__ = __ne__ = _refuse
+
+
+def describe(value: Value) -> str:
+    if isinstance(value, Runtime):
+        return str(value.type)
+    if isinstance(value, tuple):
+        return f"{type(value).__name__} of {len(value)}"
+    return f"the compile-time value {value!r}"
+
+
+def rebuilt(like: tuple[Value, ...], items: Iterable[Value]) -> tuple[Value, ...]:
+    """A tuple or record of the same class."""
+    make: Callable[[Iterable[Value]], tuple[Value, ...]] = getattr(like, "_make", tuple)
+    return make(items)
+
+
+def map_leaves(function: Callable[[Value], Value], value: Value) -> Value:
+    if isinstance(value, tuple):
+        return rebuilt(value, [map_leaves(function, item) for item in value])
+    return function(value)
+
+
+def scalars_in(value: Value) -> Iterator[Runtime]:
+    if isinstance(value, Runtime):
+        yield value
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from scalars_in(item)
+
+
+def flattened(value: Value) -> list[SSAValue]:
+    return [scalar.ssa for scalar in scalars_in(value)]
+
+
+def rebound(value: Value, replacements: Iterable[SSAValue]) -> Value:
+    """The same structure around other SSA values, as at the far side of a call, a branch or a loop."""
+    remaining = iter(replacements)
+    return map_leaves(
+        lambda leaf: Runtime(next(remaining), leaf.type) if isinstance(leaf, Runtime) else leaf, value
+    )
+
+
+def shape_of(value: Value) -> Hashable:
+    """All that is known at compile time. Code that suits one value suits all of its shape."""
+    if isinstance(value, Runtime):
+        return value.type
+    if isinstance(value, tuple):
+        return type(value), tuple(map(shape_of, value))
+    # Python finds True equal to 1, and 0.0 to -0.0.
+    return type(value), repr(value) if isinstance(value, float) else value

@@ -1,0 +1,34 @@
+"""What the runtime library may name: its decorators, types and intrinsics. See docs/runtime-library.md."""
+
+from xdsl_apfloat.language.functions import Static, cold, outlined, runtime
+from xdsl_apfloat.language.intrinsics import (
+    bits_of,
+    ceiling,
+    float_of,
+    floor,
+    fused_multiply_add,
+    leading_zeros,
+    nearest_even,
+    single_of,
+    truncate,
+)
+from xdsl_apfloat.language.scalars import Signed, Single, Unsigned
+
+__all__ = [
+    "Signed",
+    "Single",
+    "Static",
+    "Unsigned",
+    "bits_of",
+    "ceiling",
+    "cold",
+    "float_of",
+    "floor",
+    "fused_multiply_add",
+    "leading_zeros",
+    "nearest_even",
+    "outlined",
+    "runtime",
+    "single_of",
+    "truncate",
+]

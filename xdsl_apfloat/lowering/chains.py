@@ -1,0 +1,64 @@
+"""Finds the ops that a loop waits for, round after round. They want low latency; all others want vectors."""
+
+from collections.abc import Iterable, Iterator
+
+from xdsl.dialects import affine, scf
+from xdsl.ir import Block, Operation, SSAValue
+
+from xdsl_apfloat.transforms.buffers import LOADS, STORES
+from xdsl_apfloat.transforms.editing import defined_by
+
+_LOOPS = (scf.ForOp, scf.WhileOp, affine.ForOp)
+
+
+def chained_ops(ops: Iterable[Operation]) -> set[Operation]:
+    """The ops on a cycle through an innermost loop. This is a guess about speed, and changes no result."""
+    chained: set[Operation] = set()
+    for loop in ops:
+        if isinstance(loop, _LOOPS):
+            inside = set(loop.walk()) - {loop}
+            if not any(isinstance(op, _LOOPS) for op in inside):
+                for sources, sinks in _cycles(loop, inside):
+                    chained |= _downstream(sources, inside) & _upstream(sinks, inside)
+    return chained
+
+
+def _cycles(loop: Operation, inside: set[Operation]) -> Iterator[tuple[list[SSAValue], list[SSAValue]]]:
+    """The values with which a round starts, and those that it hands on, in registers and through memory."""
+    blocks = [region.block for region in loop.regions]
+    carried = [value for block in blocks for value in block.args[0 if isinstance(loop, scf.WhileOp) else 1 :]]
+    yield carried, [value for block in blocks if block.last_op for value in block.last_op.operands]
+
+    varying = {value for op in (loop, *inside) for value in defined_by(op)}
+    loads: dict[object, list[SSAValue]] = {}
+    for op in inside:
+        if op.name in LOADS and varying.isdisjoint(op.operands):
+            loads.setdefault((tuple(op.operands), op.properties.get("map")), []).extend(op.results)
+    for op in inside:
+        if op.name in STORES and (loaded := loads.get((tuple(op.operands[1:]), op.properties.get("map")))):
+            yield loaded, [op.operands[0]]
+
+
+def _downstream(values: list[SSAValue], inside: set[Operation]) -> set[Operation]:
+    pending, found = list(values), set[Operation]()
+    while pending:
+        for use in pending.pop().uses:
+            user = use.operation
+            if user in inside and user not in found:
+                found.add(user)
+                parent = user.parent_op()
+                leaves_branch = parent in inside and user.next_op is None
+                pending += parent.results if parent and leaves_branch else user.results
+    return found
+
+
+def _upstream(values: list[SSAValue], inside: set[Operation]) -> set[Operation]:
+    pending, found = list(values), set[Operation]()
+    while pending:
+        owner = pending.pop().owner
+        if not isinstance(owner, Block) and owner in inside and owner not in found:
+            found.add(owner)
+            pending += owner.operands
+            ends = (block.last_op for region in owner.regions for block in region.blocks)
+            pending += [value for end in ends if end for value in end.operands]
+    return found

@@ -1,0 +1,135 @@
+"""Between a format's codes and unpacked numbers. All of soft float's rounding happens here."""
+
+from typing import NamedTuple
+
+from xdsl_apfloat.language import Signed, Static, Unsigned, runtime
+from xdsl_apfloat.numerics.formats import Format
+from xdsl_apfloat.numerics.rounding import Mode, Rounding
+from xdsl_apfloat.rtl.integers import WORD, bit_length, shift_right_sticky, words_for
+
+# One bit says on which side of a tie we are, and a sticky bit below it whether we are on the tie.
+GUARD_BITS = 2
+
+
+class Unpacked(NamedTuple):
+    """A number that is free of any format. Exponents of products and quotients still fit 64 bits."""
+
+    negative: bool
+    is_nan: bool
+    is_infinite: bool
+    significand: Unsigned
+    """Has exactly `precision` bits, unless the number is zero. It is not zero for NaN or infinity."""
+    exponent: Signed
+    """Of the leading bit."""
+    precision: int
+    """Known at compile time."""
+
+
+@runtime
+def normalized(negative: bool, magnitude: Unsigned, exponent: Signed, precision: Static[int]) -> Unpacked:
+    """The number ±magnitude * 2^exponent, for a magnitude of at most `precision` bits."""
+    magnitude = Unsigned(magnitude, words_for(precision))
+    length = bit_length(magnitude)
+    return Unpacked(
+        negative, False, False, magnitude << (precision - length), exponent + length - 1, precision
+    )
+
+
+@runtime
+def widened(x: Unpacked, precision: Static[int]) -> Unpacked:
+    """The same number, with zeros appended up to `precision`."""
+    significand = Unsigned(x.significand, words_for(precision)) << (precision - x.precision)
+    return x._replace(significand=significand, precision=precision)
+
+
+@runtime
+def is_nan_code(code: Unsigned, format: Static[Format]) -> bool:
+    if not format.has_negative_zero:
+        return code == format.nan_code
+    last_number = format.infinity_code if format.has_infinity else format.largest_code
+    return format.has_nan and code & (format.sign_bit - 1) > last_number
+
+
+@runtime
+def canonical(bits: Unsigned, format: Static[Format]) -> Unsigned:
+    """The code in the low bits, with every NaN made the same one."""
+    code = Unsigned(bits, format.width)
+    return Unsigned(format.nan_code, format.width) if is_nan_code(code, format) else code
+
+
+@runtime
+def unpack(code: Unsigned, format: Static[Format], flush: Static[bool]) -> Unpacked:
+    code = Unsigned(code, words_for(format.width))
+    magnitude = code & (format.sign_bit - 1)
+    field = Signed(magnitude >> format.mantissa_bits, WORD)
+    fraction = Unsigned(magnitude & (format.smallest_normal_code - 1), words_for(format.precision))
+    is_nan = is_nan_code(code, format)
+    significand, exponent = fraction | format.smallest_normal_code, field - format.bias
+    if field == 0 and not is_nan:
+        if flush and format.has_normals:
+            significand = Unsigned(0, fraction.width)
+        else:
+            subnormal = normalized(False, fraction, Signed(format.quantum, WORD), format.precision)
+            significand, exponent = subnormal.significand, subnormal.exponent
+    is_infinite = format.has_infinity and magnitude == format.infinity_code
+    return Unpacked(
+        code != magnitude and not is_nan, is_nan, is_infinite, significand, exponent, format.precision
+    )
+
+
+@runtime
+def points_outward(negative: bool, mode: Static[Mode]) -> bool:
+    """Whether this is the directed mode that takes numbers of that sign away from zero."""
+    return negative if mode is Mode.DOWNWARD else mode is Mode.UPWARD and not negative
+
+
+@runtime
+def round_off(value: Unsigned, count: Static[int], negative: bool, mode: Static[Mode]) -> Unsigned:
+    """A magnitude whose low `count` bits are cleared, after any carry that rounding makes of them."""
+    dropped = (1 << count) - 1
+    if mode is Mode.TO_NEAREST_EVEN:
+        value += (dropped >> 1) + (value >> count & 1)
+    elif mode is Mode.TO_NEAREST_AWAY:
+        value += (dropped >> 1) + 1
+    elif mode is Mode.TO_ODD:
+        value |= (value & dropped) + dropped
+    elif points_outward(negative, mode):
+        value += dropped
+    return value >> count << count
+
+
+@runtime
+def pack(x: Unpacked, format: Static[Format], rounding: Static[Rounding]) -> Unsigned:
+    """The code that x rounds to. Its lowest bit may be sticky, if it has the guard bits."""
+    if x.is_nan:
+        return Unsigned(format.nan_code, format.width)
+    precision = format.precision + GUARD_BITS
+    x = widened(x, max(x.precision, precision))
+    significand = Unsigned(
+        shift_right_sticky(x.significand, x.precision - precision), words_for(precision + 1)
+    )
+    binades = x.exponent - format.min_exponent
+    if binades < 0 or significand == 0:
+        significand, binades = shift_right_sticky(significand, -binades), Signed(0, WORD)
+    kept = round_off(significand, GUARD_BITS, x.negative, rounding.mode) >> GUARD_BITS
+
+    # A sum, so that the leading bit and any carry from rounding count in the exponent field.
+    width = words_for(format.width + 1)
+    field = Unsigned(min(binades, (1 << format.exponent_bits) - 1), width)
+    magnitude = (field << format.mantissa_bits) + Unsigned(kept, width)
+    if x.is_infinite or magnitude > format.largest_code:
+        leaves_range = x.is_infinite or rounding.mode.is_nearest or points_outward(x.negative, rounding.mode)
+        if rounding.saturate or not format.has_nan or not leaves_range:
+            return with_sign(Unsigned(format.largest_code, width), x.negative, format)
+        if not format.has_infinity:
+            return Unsigned(format.nan_code, format.width)
+        return with_sign(Unsigned(format.infinity_code, width), x.negative, format)
+    if rounding.flush and format.has_normals and magnitude < format.smallest_normal_code:
+        magnitude = Unsigned(0, width)
+    return with_sign(magnitude, x.negative, format)
+
+
+@runtime
+def with_sign(magnitude: Unsigned, negative: bool, format: Static[Format]) -> Unsigned:
+    signed = negative and (format.has_negative_zero or magnitude != 0)
+    return Unsigned(magnitude | format.sign_bit if signed else magnitude, format.width)

@@ -1,0 +1,202 @@
+"""Truncation's `mem` mode: values, memory and inner signatures take the format."""
+
+from collections.abc import Callable
+from typing import cast
+
+from xdsl.dialects import func, memref
+from xdsl.dialects.builtin import FunctionType, MemRefType, StringAttr, UnrankedMemRefType
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
+from xdsl.rewriter import InsertPoint
+
+from xdsl_apfloat.dialects.apfloat.attributes import FloatType, format_of
+from xdsl_apfloat.dialects.apfloat.constant import constant_bits
+from xdsl_apfloat.dialects.apfloat.ops import build
+from xdsl_apfloat.errors import CompileError
+from xdsl_apfloat.numerics.rounding import Rounding
+from xdsl_apfloat.transforms import symbols
+from xdsl_apfloat.transforms.buffers import LOADS, STORES, BufferAnalysis, Cells, returns_of, written_count
+from xdsl_apfloat.transforms.editing import Cursor, erase_if_unused, replace, set_type
+from xdsl_apfloat.transforms.loops import each_element
+from xdsl_apfloat.transforms.movable import element_of, is_value_container, types_of
+from xdsl_apfloat.transforms.moving import (
+    Selects,
+    for_operands,
+    is_conversion,
+    is_scalar_float_op,
+    move,
+    round_value,
+)
+from xdsl_apfloat.transforms.retyping import Retyping
+from xdsl_apfloat.transforms.shadows import Shadows, with_elements
+
+_STRUCTURED = ("linalg.generic", "linalg.reduce")
+
+
+class MemoryTruncation(Retyping):
+    def __init__(self, selects: Selects, target: FloatType, rounding: Rounding) -> None:
+        self.selects, self.target, self.rounding = selects, target, rounding
+        self.shadows = Shadows(target, for_operands(rounding))
+
+    def apply(self, table: Operation, list_ops: Callable[[], list[Operation]]) -> None:
+        for op in list_ops():
+            self._prepare(op)
+        ops = list_ops()
+        functions = {
+            op.sym_name.data: op for op in ops if isinstance(op, func.FuncOp) and not op.is_declaration
+        }
+        entries = self._entry_points(table, ops, functions)
+        self.buffers = BufferAnalysis(ops, self.selects, functions)
+        self.buffers.decide(entries, self.target.data)
+        self._retype_memory(functions)
+
+        names = symbols.SymbolNames(table)
+        renamed = {
+            entry.sym_name.data: names.fresh(f"{entry.sym_name.data}${self.target.data}") for entry in entries
+        }
+        symbols.redirect_calls(ops, renamed)
+        wrappers = [self._wrap(entry, renamed[entry.sym_name.data]) for entry in entries]
+        self.inner_functions = {function.sym_name.data for function in functions.values()}
+
+        self.float_ops = dict.fromkeys(op for op in ops if self._is_moved(op))
+        constants = [
+            value
+            for op in ops
+            for value in op.results
+            if constant_bits(value) is not None and self.selects(value.type)
+        ]
+        self.run([*ops, *(op for parts in wrappers for op in parts)])
+        for op in self.float_ops:
+            self._move(op)
+        for constant in constants:
+            erase_if_unused(constant)
+
+    def _prepare(self, op: Operation) -> None:
+        for kind in types_of(op):
+            element = element_of(kind)
+            if (
+                is_value_container(kind)
+                and self.selects(element)
+                and not format_of(element).holds(self.target.data)
+            ):
+                raise CompileError(
+                    f"a {kind} cannot hold {self.target.data}; bufferize it to a memref first", op
+                )
+        if isinstance(op, memref.CopyOp) and self.selects(element_of(op.source.type)):
+            # A copy rounds, like any other load and store, and its two sides may get different cells.
+            if not (isinstance(op.source.type, MemRefType) and isinstance(op.destination.type, MemRefType)):
+                raise CompileError("mem mode cannot copy an unranked memref; cast it to its rank first", op)
+            with each_element(Cursor.before(op), op.source) as (cursor, indices):
+                value = cursor.value(memref.LoadOp.get(op.source, indices))
+                cursor.add(memref.StoreOp.get(value, op.destination, indices))
+            replace(op)
+
+    def _entry_points(
+        self, table: Operation, ops: list[Operation], functions: dict[str, func.FuncOp]
+    ) -> list[func.FuncOp]:
+        """The functions with floats in their signature that something besides our own calls can reach."""
+        our_calls = {op for op in ops if isinstance(op, func.CallOp)}
+        others = (op for op in symbols.walk_scope(symbols.members(table)) if op not in our_calls)
+        reached = {name for op in others for name in symbols.references(op)}
+        return [
+            function
+            for name, function in functions.items()
+            if (name in reached or not symbols.is_private(function))
+            and any(
+                self.selects(element_of(kind))
+                for kind in (*function.function_type.inputs, *function.function_type.outputs)
+            )
+        ]
+
+    def _retype_memory(self, functions: dict[str, func.FuncOp]) -> None:
+        self.signatures = {function: function.function_type for function in functions.values()}
+        elements = {Cells.FORMAT: self.target, Cells.SHADOW: self.shadows.cell_type}
+        for value, buffers in self.buffers.of.items():
+            if (element := elements.get(buffers.cells)) is None:
+                continue
+            if isinstance(value.type, MemRefType):
+                set_type(value, with_elements(value.type, element))
+            else:
+                set_type(
+                    value,
+                    UnrankedMemRefType.from_type(element, cast(UnrankedMemRefType, value.type).memory_space),
+                )
+        for function in functions.values():
+            first = next(returns_of(function), None)
+            outputs = first.operand_types if first else function.function_type.outputs.data
+            function.function_type = FunctionType.from_lists([value.type for value in function.args], outputs)
+
+    def _wrap(self, entry: func.FuncOp, inner_name: str) -> list[Operation]:
+        """Leaves the entry's name and signature to a wrapper. Gives those of its ops that pass scalars on."""
+        signature = self.signatures[entry]
+        wrapper = Cursor.before(entry).add(entry.clone_without_regions())
+        wrapper.function_type, block = signature, Block(arg_types=signature.inputs.data)
+        wrapper.body.add_block(block)
+        entry.sym_name, entry.sym_visibility = StringAttr(inner_name), StringAttr("private")
+        entry.attributes.pop("llvm.emit_c_interface", None)
+        for outer, inner in zip(block.args, entry.args, strict=True):
+            outer.name_hint = inner.name_hint
+
+        cursor = Cursor(InsertPoint.at_end(block), entry.location)
+        shadowed: dict[Attribute, list[SSAValue]] = {}
+        for outer, inner in zip(block.args, entry.args, strict=True):
+            if outer.type != inner.type:
+                shadowed.setdefault(element_of(outer.type), []).append(outer)
+        arenas, shadow_of = [], dict[SSAValue, SSAValue]()
+        for arrays in shadowed.values():
+            arena, copies = self.shadows.copy_in(cursor, arrays)
+            arenas.append(arena)
+            shadow_of.update(zip(arrays, copies, strict=True))
+        arguments = [shadow_of.get(value, value) for value in block.args]
+        call = cursor.add(func.CallOp(inner_name, arguments, entry.function_type.outputs.data))
+        for outer, inner in zip(block.args, entry.args, strict=True):
+            if outer in shadow_of and self.buffers.of[inner].is_written:
+                self.shadows.write_back(cursor, shadow_of[outer], outer)
+        for arena in arenas:
+            cursor.add(memref.DeallocOp.get(arena))
+        results = [
+            result if result.type == kind else self.shadows.copy_out(cursor, result, cast(MemRefType, kind))
+            for result, kind in zip(call.results, signature.outputs, strict=True)
+        ]
+        return [wrapper, call, cursor.add(func.ReturnOp(*results))]
+
+    def _is_moved(self, op: Operation) -> bool:
+        return is_scalar_float_op(op) and any(map(self.selects, types_of(op)))
+
+    def _move(self, op: Operation) -> None:
+        if is_conversion(op) and op.results[0].type != self.target:
+            replace(op, Cursor.before(op).value(build("cast", op.operands, op.results[0].type)))
+        else:
+            replace(op, move(op, list(op.operands), self.target, self.rounding))
+
+    def new_type(self, old: Attribute) -> Attribute | None:
+        return self.target if self.selects(old) else None
+
+    def computes(self, op: Operation) -> bool:
+        return op in self.float_ops
+
+    def border_type(self, old: Attribute, op: Operation, role: SSAValue | int) -> Attribute:
+        """An op that reads or writes memory deals in that memory's cells."""
+        if op.name in LOADS or op.name in STORES:
+            return element_of(op.operands[1 if op.name in STORES else 0].type)
+        if op.name in _STRUCTURED and isinstance(role, BlockArgument):
+            source = op.operands[role.index].type
+            return self.target if self.selects(source) else element_of(source)
+        if isinstance(role, int) and (op.name in _STRUCTURED or op.name == "apfloat.cast"):
+            return self.target
+        if op.name == "linalg.yield" and isinstance(role, int) and (parent := op.parent_op()):
+            return element_of(parent.operands[role - written_count(parent)].type)
+        return old
+
+    def bring_in(self, cursor: Cursor, value: SSAValue, old: Attribute) -> SSAValue:
+        if value.type == self.shadows.cell_type:
+            return self.shadows.read(cursor, value)
+        return (
+            value
+            if value.type == self.target
+            else round_value(cursor, value, self.target, for_operands(self.rounding))
+        )
+
+    def send_out(self, cursor: Cursor, value: SSAValue, old: Attribute, border: Attribute) -> SSAValue:
+        if border == self.shadows.cell_type:
+            return self.shadows.write(cursor, value)
+        return value if border == self.target else cursor.value(build("cast", [value], border))

@@ -1,0 +1,181 @@
+"""Shadow copies of an entry point's arrays, for a format that their element type cannot hold.
+
+A shadow cell is an integer: the format's code, and above it a bit that says that nothing was stored here.
+All shadows of a call lie in one allocation, placed so that they overlap exactly as the arrays do.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple, cast
+
+from xdsl.dialects import arith, memref, scf
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, IntegerAttr, IntegerType, MemRefType, NoneAttr, i8
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+
+from xdsl_apfloat.dialects.apfloat.attributes import FloatType, format_of
+from xdsl_apfloat.dialects.apfloat.ops import build
+from xdsl_apfloat.numerics.rounding import Rounding
+from xdsl_apfloat.transforms.editing import Cursor
+from xdsl_apfloat.transforms.loops import each_element, sizes_of
+from xdsl_apfloat.transforms.moving import round_value
+
+_ALIGNMENT = 64
+
+
+class _Extent(NamedTuple):
+    """Where an array lies in the address space, counted in its own elements."""
+
+    base: SSAValue
+    start: SSAValue
+    end: SSAValue
+    metadata: memref.ExtractStridedMetaDataOp
+
+
+def _type_of(array: SSAValue) -> MemRefType:
+    return cast(MemRefType, array.type)
+
+
+def with_elements(kind: MemRefType, element: Attribute) -> MemRefType:
+    return MemRefType(element, kind.shape, kind.layout, kind.memory_space)
+
+
+@dataclass(frozen=True)
+class Shadows:
+    target: FloatType
+    rounding: Rounding
+
+    @property
+    def cell_type(self) -> IntegerType:
+        return IntegerType(max(8, 1 << self.target.data.width.bit_length()))
+
+    def read(self, cursor: Cursor, cell: SSAValue) -> SSAValue:
+        code = cursor.value(arith.TruncIOp(cell, IntegerType(self.target.data.width)))
+        return cursor.value(build("from_bits", [code], self.target))
+
+    def write(self, cursor: Cursor, value: SSAValue) -> SSAValue:
+        code = cursor.value(build("to_bits", [value], IntegerType(self.target.data.width)))
+        return cursor.value(arith.ExtUIOp(code, self.cell_type))
+
+    def _untouched_bit(self, cursor: Cursor) -> SSAValue:
+        return cursor.value(arith.ConstantOp(IntegerAttr(1 << self.target.data.width, self.cell_type)))
+
+    def copy_in(self, cursor: Cursor, arrays: Sequence[SSAValue]) -> tuple[SSAValue, list[SSAValue]]:
+        """The allocation, and a shadow of each array. They have one element type."""
+        extents = [_extent(cursor, array) for array in arrays]
+        pieces = [_new_part(cursor, extents, number) for number in range(len(extents))]
+        cell_bytes = cursor.index(self.cell_type.bitwidth // 8)
+        total = _fold(cursor, arith.AddiOp, *(length for _, length in pieces))
+        size = cursor.value(arith.MuliOp(total, cell_bytes))
+        arena = cursor.value(memref.AllocOp.get(i8, _ALIGNMENT, [DYNAMIC_INDEX], [size]))
+        untouched, shadows = self._untouched_bit(cursor), []
+        for array, extent in zip(arrays, extents, strict=True):
+            place = _position(cursor, pieces, extent.base)
+            shift, length = (
+                cursor.value(arith.MuliOp(place, cell_bytes)),
+                cursor.value(arith.SubiOp(total, place)),
+            )
+            flat = cursor.value(
+                memref.ViewOp(arena, shift, [length], MemRefType(self.cell_type, [DYNAMIC_INDEX]))
+            )
+            shadows.append(
+                _like(cursor, flat, with_elements(_type_of(array), self.cell_type), extent.metadata)
+            )
+            with each_element(cursor, array) as (inner, indices):
+                value = round_value(
+                    inner, inner.value(memref.LoadOp.get(array, indices)), self.target, self.rounding
+                )
+                cell = inner.value(arith.OrIOp(self.write(inner, value), untouched))
+                inner.add(memref.StoreOp.get(cell, shadows[-1], indices))
+        return arena, shadows
+
+    def write_back(self, cursor: Cursor, shadow: SSAValue, array: SSAValue) -> None:
+        untouched = self._untouched_bit(cursor)
+        with each_element(cursor, array) as (inner, indices):
+            cell, stored = inner.value(memref.LoadOp.get(shadow, indices)), Block()
+            inner.add(scf.IfOp(inner.value(arith.CmpiOp(cell, untouched, "ult")), [], [stored]))
+            self._store(inner.inside(stored), cell, array, indices)
+            inner.inside(stored).add(scf.YieldOp())
+
+    def copy_out(self, cursor: Cursor, shadow: SSAValue, kind: MemRefType) -> SSAValue:
+        """A returned array. Its shadow is freed."""
+        sizes = zip(sizes_of(cursor, shadow), kind.get_shape(), strict=True)
+        array = cursor.value(
+            memref.AllocOp([size for size, static in sizes if static == DYNAMIC_INDEX], [], kind)
+        )
+        with each_element(cursor, array) as (inner, indices):
+            self._store(inner, inner.value(memref.LoadOp.get(shadow, indices)), array, indices)
+        cursor.add(memref.DeallocOp.get(shadow))
+        return array
+
+    def _store(self, cursor: Cursor, cell: SSAValue, array: SSAValue, indices: list[SSAValue]) -> None:
+        value = cursor.value(build("cast", [self.read(cursor, cell)], _type_of(array).element_type))
+        cursor.add(memref.StoreOp.get(value, array, indices))
+
+
+def _fold(cursor: Cursor, kind: type[arith.SignlessIntegerBinaryOperation], *values: SSAValue) -> SSAValue:
+    return reduce(lambda left, right: cursor.value(kind(left, right)), values)
+
+
+def _extent(cursor: Cursor, array: SSAValue) -> _Extent:
+    metadata = cursor.add(memref.ExtractStridedMetaDataOp(array))
+    pointer: Operation = memref.ExtractAlignedPointerAsIndexOp.build(
+        operands=[array], result_types=[IndexType()]
+    )
+    element_bytes = cursor.index(format_of(_type_of(array).element_type).storage_width // 8)
+    base = cursor.value(arith.DivUIOp(cursor.value(pointer), element_bytes))
+    zero, one = cursor.index(0), cursor.index(1)
+    lowest = highest = cursor.value(arith.AddiOp(base, metadata.offset))
+    for size, stride in zip(metadata.sizes, metadata.strides, strict=True):
+        steps = cursor.value(arith.MaxSIOp(cursor.value(arith.SubiOp(size, one)), zero))
+        reach = cursor.value(arith.MuliOp(steps, stride))
+        lowest = cursor.value(arith.AddiOp(lowest, cursor.value(arith.MinSIOp(reach, zero))))
+        highest = cursor.value(arith.AddiOp(highest, cursor.value(arith.MaxSIOp(reach, zero))))
+    # The shadow keeps the array's offset, so its base needs a place too.
+    start, last = cursor.value(arith.MinSIOp(lowest, base)), cursor.value(arith.MaxSIOp(highest, base))
+    return _Extent(base, start, cursor.value(arith.AddiOp(last, one)), metadata)
+
+
+def _new_part(cursor: Cursor, extents: list[_Extent], number: int) -> tuple[SSAValue, SSAValue]:
+    """The start and length of what an array covers beyond all that start before it. These do not overlap."""
+    own = extents[number]
+    start = own.start
+    for other_number, other in enumerate(extents):
+        if other_number != number:
+            precedes = cursor.value(
+                arith.CmpiOp(other.start, own.start, "sle" if other_number < number else "slt")
+            )
+            start = cursor.value(
+                arith.MaxSIOp(start, cursor.value(arith.SelectOp(precedes, other.end, start)))
+            )
+    return start, cursor.value(arith.SubiOp(cursor.value(arith.MaxSIOp(own.end, start)), start))
+
+
+def _position(cursor: Cursor, pieces: list[tuple[SSAValue, SSAValue]], address: SSAValue) -> SSAValue:
+    """The address once the gaps between arrays are closed: how much of the pieces lies below it."""
+    zero, parts = cursor.index(0), []
+    for start, length in pieces:
+        above = cursor.value(arith.MaxSIOp(cursor.value(arith.SubiOp(address, start)), zero))
+        parts.append(cursor.value(arith.MinSIOp(above, length)))
+    return _fold(cursor, arith.AddiOp, *parts)
+
+
+def _like(
+    cursor: Cursor, flat: SSAValue, kind: MemRefType, metadata: memref.ExtractStridedMetaDataOp
+) -> SSAValue:
+    """A view with the layout of the original, static wherever its type is."""
+    shape = [None if size == DYNAMIC_INDEX else size for size in kind.get_shape()]
+    strides = list(kind.get_strides() or ())
+    if isinstance(kind.layout, NoneAttr):
+        # xDSL multiplies by its mark for a dynamic size as if it were one.
+        strides = [None if None in shape[axis + 1 :] else stride for axis, stride in enumerate(strides)]
+
+    def mixed(static: Sequence[int | None], dynamic: Sequence[SSAValue]) -> list[SSAValue | int]:
+        return [value if known is None else known for known, value in zip(static, dynamic, strict=True)]
+
+    parts = (
+        mixed([kind.get_offset()], [metadata.offset]),
+        mixed(shape, metadata.sizes),
+        mixed(strides, metadata.strides),
+    )
+    return cursor.value(memref.ReinterpretCastOp.from_dynamic(flat, *parts, kind))

@@ -1,0 +1,65 @@
+"""Symbol tables: what belongs to one, who refers to what, and names for the functions that we add."""
+
+from collections.abc import Iterable, Iterator
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
+from xdsl.ir import Operation
+from xdsl.traits import SymbolTable
+
+
+def _is_symbol_table(op: Operation) -> bool:
+    return op.has_trait(SymbolTable, value_if_unregistered=False)
+
+
+def symbol_tables(root: Operation) -> list[Operation]:
+    """The module and the modules nested in it. A call reaches only the functions of its own."""
+    return [op for op in root.walk() if _is_symbol_table(op)]
+
+
+def members(parent: Operation) -> list[Operation]:
+    """The ops directly inside."""
+    return [op for region in parent.regions for block in region.blocks for op in block.ops]
+
+
+def walk_scope(roots: Iterable[Operation]) -> Iterator[Operation]:
+    """The ops and all inside them, in order, but for nested modules."""
+    for op in roots:
+        if not _is_symbol_table(op):
+            yield op
+            if op.regions:
+                yield from walk_scope(members(op))
+
+
+def functions_of(table: Operation) -> dict[str, func.FuncOp]:
+    return {op.sym_name.data: op for op in members(table) if isinstance(op, func.FuncOp)}
+
+
+def references(op: Operation) -> Iterator[str]:
+    for attribute in (*op.properties.values(), *op.attributes.values()):
+        if isinstance(attribute, SymbolRefAttr):
+            yield attribute.root_reference.data
+
+
+def is_private(function: func.FuncOp) -> bool:
+    return function.sym_visibility == StringAttr("private")
+
+
+def redirect_calls(ops: Iterable[Operation], renamed: dict[str, str]) -> None:
+    for op in ops:
+        if isinstance(op, func.CallOp) and op.callee.string_value() in renamed:
+            op.callee = SymbolRefAttr(renamed[op.callee.string_value()])
+
+
+class SymbolNames:
+    def __init__(self, table: Operation) -> None:
+        names = (op.get_attr_or_prop("sym_name") for op in members(table))
+        self._taken = {name.data for name in names if isinstance(name, StringAttr)}
+
+    def fresh(self, wanted: str) -> str:
+        name, count = wanted, 0
+        while name in self._taken:
+            count += 1
+            name = f"{wanted}.{count}"
+        self._taken.add(name)
+        return name

@@ -1,0 +1,84 @@
+"""The pass `apfloat-truncate`."""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import AnyFloat, ModuleOp
+from xdsl.ir import Attribute, Operation
+from xdsl.passes import ModulePass
+
+from xdsl_apfloat.dialects.apfloat.attributes import FloatType
+from xdsl_apfloat.errors import CompileError, OptionError
+from xdsl_apfloat.numerics.formats import Format
+from xdsl_apfloat.numerics.rounding import Mode, Rounding
+from xdsl_apfloat.transforms import symbols
+from xdsl_apfloat.transforms.mem_mode import MemoryTruncation
+from xdsl_apfloat.transforms.movable import check_movable, generalize_linalg
+from xdsl_apfloat.transforms.op_mode import truncate_ops
+from xdsl_apfloat.transforms.selection import select_functions
+
+_BUILTIN_FLOATS = {kind.name.lower(): kind for kind in AnyFloat.__args__}
+
+
+@dataclass(frozen=True)
+class TruncatePass(ModulePass):
+    """Moves a program's float ops to a format. See docs/passes.md."""
+
+    name = "apfloat-truncate"
+
+    format: str
+    mode: str = "op"
+    """`op` keeps the types of memory and signatures. `mem` gives them the format."""
+    rounding: str = "to_nearest_even"
+    flush: bool = False
+    saturate: bool = False
+    source: str | None = None
+    """The one builtin float type to move. By default, all of them."""
+    functions: tuple[str, ...] | None = None
+    """The functions to move, with their callees. By default, everything."""
+
+    def __post_init__(self) -> None:
+        try:
+            Format(self.format)
+            Mode(self.rounding)
+        except ValueError as error:
+            raise OptionError(str(error)) from None
+        if self.mode not in ("op", "mem"):
+            raise OptionError(f"unknown mode {self.mode!r}; choose op or mem")
+        if self.source is not None and self.source.lower() not in _BUILTIN_FLOATS:
+            raise OptionError(
+                f"unknown source {self.source!r}; name a builtin float type, such as f32 or f64"
+            )
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        tables = symbols.symbol_tables(op)
+        defined = [
+            name
+            for table in tables
+            for name, function in symbols.functions_of(table).items()
+            if not function.is_declaration
+        ]
+        for name in self.functions or ():
+            if name not in defined:
+                raise CompileError(
+                    f"there is no function @{name} to move; the module has {', '.join(defined) or 'none'}", op
+                )
+        for table in tables:
+            self._truncate(table)
+
+    def _selects(self, kind: Attribute) -> bool:
+        return isinstance(kind, AnyFloat if self.source is None else _BUILTIN_FLOATS[self.source.lower()])
+
+    def _truncate(self, table: Operation) -> None:
+        target, rounding = FloatType(self.format), Rounding(Mode(self.rounding), self.flush, self.saturate)
+        chosen = select_functions(table, self.functions, str(target.data)) if self.functions else None
+
+        def ops() -> list[Operation]:
+            return list(symbols.walk_scope(symbols.members(table) if chosen is None else chosen))
+
+        generalize_linalg(ops(), self._selects)
+        check_movable(ops(), self._selects, symbols.functions_of(table))
+        if self.mode == "op":
+            truncate_ops(ops(), self._selects, target, rounding)
+        else:
+            MemoryTruncation(self._selects, target, rounding).apply(table, ops)
