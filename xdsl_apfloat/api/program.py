@@ -1,0 +1,115 @@
+"""A compiled module, and its functions as Python callables."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import FunctionType, MemRefType, ModuleOp
+from xdsl.ir import Attribute
+
+from xdsl_apfloat.api.arrays import ArrayConverter, dtype_of, memory_of
+from xdsl_apfloat.api.scalars import Converter, scalar_converter
+from xdsl_apfloat.engines.engine import Callee
+from xdsl_apfloat.errors import OptionError, Position, position_of
+from xdsl_apfloat.targets.walker.symbols import public_functions
+
+__all__ = ["ENGINES", "Function", "Program", "dtype_of"]
+
+ENGINES = ("jit", "interpreter")
+
+
+class Function:
+    """A public function of a `Program`. It stays usable after the program is dropped."""
+
+    def __init__(self, name: str, type: FunctionType, position: Position | None, callee: Callee) -> None:
+        self.name = name
+        self.parameter_types: tuple[Attribute, ...] = type.inputs.data
+        self.result_types: tuple[Attribute, ...] = type.outputs.data
+        self.position = position
+        self._type, self._run = type, callee.run
+        self._parameters = [
+            self._converter(each, i in callee.written).to_engine
+            for i, each in enumerate(self.parameter_types)
+        ]
+        self._results = [self._converter(each, False).from_engine for each in self.result_types]
+        self._returns_arrays = any(isinstance(each, MemRefType) for each in self.result_types)
+
+    def _converter(self, type: Attribute, written: bool) -> Converter:
+        if isinstance(type, MemRefType):
+            return ArrayConverter(type, written, self.position)
+        return scalar_converter(type)
+
+    def __repr__(self) -> str:
+        return f"<function @{self.name} : {self._type}>"
+
+    def __call__(self, *arguments: Any) -> Any:
+        if len(arguments) != len(self._parameters):
+            types = ", ".join(map(str, self.parameter_types))
+            raise TypeError(
+                f"@{self.name} takes {len(self._parameters)} argument(s) ({types}), not {len(arguments)}"
+            )
+        scalars: list[Any] = []
+        for i, convert in enumerate(self._parameters):
+            try:
+                scalars += convert(arguments[i])
+            except (TypeError, OverflowError) as error:
+                raise type(error)(
+                    f"argument {i + 1} of @{self.name} ({self.parameter_types[i]}) {error}"
+                ) from None
+        returned, memories = self._run(scalars)
+        if not self._results:
+            return None
+        if self._returns_arrays:
+            memories = [*memories, *(memory_of(each) for each in arguments if isinstance(each, np.ndarray))]
+        remaining = iter(returned)
+        if len(self._results) == 1:
+            return self._results[0](remaining, memories)
+        return tuple(convert(remaining, memories) for convert in self._results)
+
+
+class Program(Mapping[str, Function]):
+    """The public functions of a module, by name.
+
+    It takes over `module`, which has to be verified, and compiles it at once. With `checked`, the JIT tests
+    the bounds of every access and view, as the interpreter always does.
+    """
+
+    def __init__(
+        self, module: ModuleOp, engine: str = "jit", lowering: str = "auto", checked: bool = False
+    ) -> None:
+        if engine not in ENGINES:
+            raise OptionError(f"unknown engine {engine!r}; choose one of {', '.join(ENGINES)}")
+        # Lowering turns float types into integers, so the signatures are read first.
+        signatures = {
+            name: (op.function_type, position_of(op)) for name, op in public_functions(module).items()
+        }
+        callees = _compile(module, engine, lowering, checked)
+        self._functions = {name: Function(name, *signatures[name], callees[name]) for name in signatures}
+
+    def __getitem__(self, name: str) -> Function:
+        if name not in self._functions:
+            known = f"choose one of {', '.join(self)}" if self else "the module has none"
+            raise KeyError(f"there is no public function {name!r}; {known}")
+        return self._functions[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._functions)
+
+    def __len__(self) -> int:
+        return len(self._functions)
+
+    def __repr__(self) -> str:
+        return f"<Program of {', '.join(f'@{name}' for name in self) or 'no public functions'}>"
+
+
+def _compile(module: ModuleOp, engine: str, lowering: str, checked: bool) -> dict[str, Callee]:
+    # Each engine is imported only when it is used: the interpreter does without llvmlite.
+    if engine == "interpreter":
+        from xdsl_apfloat.engines import interpreter
+
+        return interpreter.compile_module(module)
+    from xdsl_apfloat.engines import jit
+    from xdsl_apfloat.lowering.lower import lower
+
+    lower(module, lowering)
+    return jit.compile_module(module, checked)

@@ -1,0 +1,107 @@
+"""The JIT: compiles a lowered module through LLVM, and calls it through ctypes, which releases the GIL."""
+
+import ctypes
+import struct
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from xdsl.dialects.builtin import ModuleOp
+
+from xdsl_apfloat.engines import native
+from xdsl_apfloat.engines.engine import Callee, Memory
+from xdsl_apfloat.targets.llvm.frame import Field, slot_offsets
+from xdsl_apfloat.targets.llvm.writer import symbol
+from xdsl_apfloat.targets.llvm_ir import Translation, translate
+from xdsl_apfloat.targets.walker.module import Entry
+from xdsl_apfloat.targets.walker.writer import F64, POINTER, Scalar
+
+_LIBC = ctypes.CDLL(None)
+_ENTRY_POINT = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)
+_STACK_RESERVE = 256 << 10
+
+
+def compile_module(module: ModuleOp, checked: bool) -> dict[str, Callee]:
+    translation = translate(module, checked)
+    if not translation.entries:
+        return {}
+    exports = [symbol("entry", name) for name in translation.entries]
+    exports += [variable.symbol for variable in translation.globals]
+    library = native.load_object(native.compile_object(translation.text), exports)
+    return {name: _bind(name, entry, translation, library) for name, entry in translation.entries.items()}
+
+
+def _slots(padding: int, scalars: Sequence[Scalar]) -> struct.Struct:
+    codes = ("d" if scalar == F64 else "Q" if scalar.size <= 8 else f"{scalar.size}s" for scalar in scalars)
+    return struct.Struct(f"<{padding}x{''.join(codes)}")
+
+
+def _bind(name: str, entry: Entry, translation: Translation, library: Any) -> Callee:
+    address = library[symbol("entry", name)]
+    entry_point = _ENTRY_POINT(address)
+    # Without this, the code could be freed while the function is still in use.
+    entry_point.library = library  # type: ignore[attr-defined]
+    offsets = slot_offsets([*entry.parameters, *entry.results])
+    frame_type = ctypes.c_uint64 * (offsets[-1] // 8)
+    pack = _slots(Field.ARGUMENTS, entry.parameters).pack_into
+    unpack = _slots(offsets[len(entry.parameters)], entry.results).unpack_from
+    wide_parameters = [(i, scalar.size) for i, scalar in enumerate(entry.parameters) if scalar.size > 8]
+    has_wide_results = any(scalar.size > 8 for scalar in entry.results)
+    returns_memory, failures, recurses = POINTER in entry.results, translation.failures, translation.recurses
+    variables = [
+        Memory(library[name], size, library, not constant) for name, size, constant in translation.globals
+    ]
+
+    def run(arguments: list[Any]) -> tuple[Sequence[Any], Sequence[Memory]]:
+        for i, size in wide_parameters:
+            arguments[i] = arguments[i].to_bytes(size, "little")
+        frame = frame_type()
+        pack(frame, 0, *arguments)
+        if recurses:
+            frame[Field.STACK_LIMIT // 8] = _STACK.limit
+        if entry_point(frame):
+            raise failures[frame[Field.FAILURE // 8]].error(frame[Field.DETAILS // 8 : Field.HEAP // 8])
+        results: Sequence[Any] = unpack(frame)
+        if has_wide_results:
+            results = [
+                int.from_bytes(each, "little") if isinstance(each, bytes) else each for each in results
+            ]
+        return results, variables + _adopt(frame[Field.HEAP // 8]) if returns_memory else ()
+
+    return Callee(run, entry.written)
+
+
+class _HeapBlock:
+    def __init__(self, address: int) -> None:
+        # Held here, because module globals may be gone when the last array is.
+        self._address, self._free = ctypes.c_void_p(address), _LIBC.free
+
+    def __del__(self) -> None:
+        self._free(self._address)
+
+
+def _adopt(address: int) -> list[Memory]:
+    """Takes over the blocks that a call left allocated. Those that no result refers to are freed at once."""
+    blocks = []
+    while address:
+        following, size = (ctypes.c_uint64 * 2).from_address(address)
+        blocks.append(Memory(address, size, _HeapBlock(address)))
+        address = following
+    return blocks
+
+
+class _Stack(threading.local):
+    """How far down the current thread's stack may go, or 0 where the system does not say."""
+
+    def __init__(self) -> None:
+        self.limit = 0
+        attributes = (ctypes.c_uint64 * 32)()
+        thread = ctypes.c_void_p(threading.get_ident())
+        if hasattr(_LIBC, "pthread_getattr_np") and _LIBC.pthread_getattr_np(thread, attributes) == 0:
+            lowest, size = ctypes.c_size_t(), ctypes.c_size_t()
+            _LIBC.pthread_attr_getstack(attributes, ctypes.byref(lowest), ctypes.byref(size))
+            _LIBC.pthread_attr_destroy(attributes)
+            self.limit = lowest.value + min(_STACK_RESERVE, size.value // 2)
+
+
+_STACK = _Stack()

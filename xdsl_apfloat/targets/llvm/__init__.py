@@ -1,0 +1,1 @@
+"""The back end that writes LLVM IR as text."""

@@ -1,0 +1,347 @@
+"""Functions, control flow and memory in LLVM IR.
+
+A function that can fail or allocates takes the frame as its first parameter, and returns a flag before its
+results that says whether it failed. Any other function has neither, and its callers test nothing.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+from urllib.parse import quote
+
+from xdsl.dialects.func import FuncOp
+from xdsl.dialects.memref import GlobalOp
+
+from xdsl_apfloat.targets.llvm import support
+from xdsl_apfloat.targets.llvm.frame import Field, slot_offsets, slot_size
+from xdsl_apfloat.targets.llvm.scalars import ScalarWriter, structure, type_name, typed
+from xdsl_apfloat.targets.walker.module import Entry
+from xdsl_apfloat.targets.walker.writer import (
+    BOOLEAN,
+    BYTE,
+    INDEX,
+    MAX_RECURSION_DEPTH,
+    POINTER,
+    TOO_DEEP,
+    Scalar,
+    Value,
+    integer,
+)
+
+_FRAME, _NULL = Value("%frame", POINTER), Value("null", POINTER)
+_VECTOR_ALIGNMENT = 64
+_STACK_BUDGET = 16 << 10
+"""The bytes of `memref.alloca` that one function keeps on the stack. The rest goes to the heap."""
+_GUESSED_STACK = 256 << 10
+
+
+def symbol(prefix: str, name: str) -> str:
+    """The prefix keeps any name apart from libc's and LLVM's."""
+    return f"{prefix}.{quote(name, safe='$ ', errors='surrogatepass')}"
+
+
+def _reference(function: FuncOp) -> str:
+    return f'@"{symbol("func", function.sym_name.data)}"'
+
+
+def _convention(function: FuncOp) -> str:
+    # The callee saves every register, so a call that is rarely made costs the hot path no spills.
+    return "preserve_allcc " if "rtl.cold" in function.attributes else ""
+
+
+def _as_returned(types: Sequence[Scalar]) -> list[Scalar]:
+    """x86 returns floats past the second through the x87 stack, which changes signalling NaNs."""
+    late = [i for i, type in enumerate(types) if type.is_float][2:]
+    return [integer(type.width) if i in late else type for i, type in enumerate(types)]
+
+
+class ExportedGlobal(NamedTuple):
+    symbol: str
+    size: int
+    constant: bool
+
+
+class LLVMWriter(ScalarWriter):
+    def __init__(self, export_globals: bool) -> None:
+        super().__init__()
+        self.exported_globals: list[ExportedGlobal] = []
+        self.recurses = False
+        self._export_globals = export_globals
+        self._takes_frame: dict[FuncOp, bool] = {}
+        self._allocates = False
+        self._graphs: list[str] = []
+        self._reset()
+
+    def _reset(self) -> None:
+        self.lines = []
+        self._prologue: list[str] = []
+        self._uses_frame = False
+        self._stack_used = self._scoped_allocations = 0
+
+    def text(self) -> str:
+        attributes = 'attributes #0 = { nounwind "prefer-vector-width"="512" }\n'
+        return "\n".join([*self.definitions, attributes])
+
+    # Functions
+
+    def define_global(
+        self, op: GlobalOp, size: int, alignment: int, contents: bytes | None, writable: bool
+    ) -> Value:
+        name = symbol("global", op.sym_name.data)
+        if self._export_globals:
+            self.exported_globals.append(ExportedGlobal(name, size, bool(op.constant)))
+        initial = 'c"\\' + contents.hex("\\") + '"' if contents else "zeroinitializer"
+        kind = ("" if self._export_globals else "internal ") + ("global" if writable else "constant")
+        alignment = max(alignment, _VECTOR_ALIGNMENT)
+        self.include(f'@"{name}" = {kind} [{size or 1} x i8] {initial}, align {alignment}\n')
+        return Value(f'@"{name}"', POINTER)
+
+    def begin_function(self, function: FuncOp, parameters: Sequence[Scalar]) -> list[Value]:
+        self._reset()
+        self._function = function
+        self._parameters = [Value(self.fresh("%v"), type) for type in parameters]
+        return self._parameters
+
+    def end_function(self, results: Sequence[Value]) -> None:
+        function, parameters = self._function, self._parameters
+        self._takes_frame[function] = self._uses_frame
+        if self._uses_frame:
+            parameters, results = [_FRAME, *parameters], [self.constant(BOOLEAN, 0), *results]
+        types = _as_returned([result.type for result in results])
+        returned, aggregate = structure(types), "poison"
+        for i, (result, type) in enumerate(zip(results, types, strict=True)):
+            aggregate = self.named(
+                f"insertvalue {returned} {aggregate}, {typed(self.bitcast(result, type))}, {i}"
+            )
+        self.emit(f"ret {returned} {aggregate}")
+        if self._uses_frame:
+            self._label("unwind")
+            self.emit(f"ret {returned} {self.named(f'insertvalue {returned} poison, i1 true, 0')}")
+        attributes = "alwaysinline " if "rtl.inline" in function.attributes else ""
+        attributes = "cold noinline " if "rtl.cold" in function.attributes else attributes
+        signature = f"{returned} {_reference(function)}({typed(*parameters)})"
+        self._close(f"internal {_convention(function)}{signature} {attributes}")
+
+    def _close(self, heading: str) -> None:
+        self.include("\n".join([f"define {heading}#0 {{", *self._prologue, *self.lines, "}\n"]))
+
+    def call(
+        self, callee: FuncOp, arguments: Sequence[Value], results: Sequence[Scalar], recursive: bool
+    ) -> list[Value]:
+        if recursive:
+            # The depth is counted too, since the optimizer may turn endless recursion into an endless loop.
+            self.recurses = True
+            depth = self._get(Field.DEPTH)
+            has_room = self.compare("ugt", self._stack_pointer(), self._get(Field.STACK_LIMIT))
+            self.require(self.every(has_room, self.compare("ult", depth, MAX_RECURSION_DEPTH)), TOO_DEEP)
+            self._set(Field.DEPTH, self.add(depth, self.index(1)))
+        takes_frame = recursive or self._takes_frame[callee]
+        if takes_frame:
+            self._uses_frame = True
+            arguments, results = [_FRAME, *arguments], [BOOLEAN, *results]
+        types = _as_returned(results)
+        returned = structure(types)
+        aggregate = self.named(
+            f"call {_convention(callee)}{returned} {_reference(callee)}({typed(*arguments)})"
+        )
+        values = [
+            self.bitcast(self.define(type, f"extractvalue {returned} {aggregate}, {i}"), results[i])
+            for i, type in enumerate(types)
+        ]
+        if takes_frame:
+            self._label(self._branch(values.pop(0), "unwind", self.fresh("returned"))[1])
+        if recursive:
+            self._set(Field.DEPTH, depth)
+        return values
+
+    def define_entry(self, name: str, entry: Entry) -> None:
+        """The exported `i32 (ptr frame)`, which gives 1 after a failure and 0 otherwise."""
+        self._reset()
+        offsets = slot_offsets([*entry.parameters, *entry.results])
+        if self.recurses:
+            with self.when(self.compare("eq", self._get(Field.STACK_LIMIT), 0)):
+                self._set(Field.STACK_LIMIT, self.add(self._stack_pointer(), self.index(-_GUESSED_STACK)))
+        arguments = []
+        for type, offset in zip(entry.parameters, offsets, strict=False):
+            is_integer = type.category == "integer"
+            slot = self._get(offset, integer(8 * slot_size(type)) if is_integer else type)
+            arguments.append(self.resize(slot, type) if is_integer else slot)
+        results = self.call(entry.function, arguments, entry.results, recursive=False)
+        for result, offset in zip(results, offsets[len(arguments) :], strict=False):
+            is_integer = result.type.category == "integer"
+            self._set(
+                offset, self.resize(result, integer(8 * slot_size(result.type))) if is_integer else result
+            )
+        # A caller that gets memrefs back takes over the heap.
+        if self._allocates and POINTER not in entry.results:
+            self._release(Field.HEAP, _NULL)
+        self.emit("ret i32 0")
+        if self._takes_frame[entry.function]:
+            self._label("unwind")
+            if self._allocates:
+                self._release(Field.HEAP, _NULL)
+                self._release(Field.SCOPED, _NULL)
+            self.emit("ret i32 1")
+        self._close(f'i32 @"{symbol("entry", name)}"(ptr noalias %frame) ')
+
+    def _field(self, offset: int) -> Value:
+        self._uses_frame = True
+        return self.advance(_FRAME, self.index(offset))
+
+    def _get(self, offset: int, type: Scalar = INDEX) -> Value:
+        return self.load(self._field(offset), self.index(0), type)
+
+    def _set(self, offset: int, value: Value) -> None:
+        self.store(self._field(offset), self.index(0), value)
+
+    def _stack_pointer(self) -> Value:
+        return self.convert("ptrtoint", self.define(POINTER, "call ptr @llvm.stacksave.p0()"), INDEX)
+
+    # Control
+
+    def _label(self, label: str) -> None:
+        self.lines.append(f"{label}:")
+
+    def _go(self, target: str, then: str) -> None:
+        self.emit(f"br label %{target}")
+        self._label(then)
+
+    def _branch(self, condition: Value, taken: str, other: str) -> tuple[str, str]:
+        self.emit(f"br {typed(condition)}, label %{taken}, label %{other}")
+        return taken, other
+
+    def variable(self, type: Scalar) -> Value:
+        name = self.fresh("%slot")
+        self._prologue.append(f"  {name} = alloca {type_name(type)}")
+        return Value(name, type)
+
+    def assign(self, variable: Value, value: Value) -> None:
+        self.emit(f"store {typed(value)}, ptr {variable}")
+
+    def read(self, variable: Value) -> Value:
+        return self.define(variable.type, f"load {type_name(variable.type)}, ptr {variable}")
+
+    @contextmanager
+    def when(self, condition: Value) -> Iterator[Callable[[], None]]:
+        then, other = self._branch(condition, self.fresh("then"), self.fresh("else"))
+        end = other
+
+        def otherwise() -> None:
+            nonlocal end
+            end = self.fresh("end")
+            self._go(end, other)
+
+        self._label(then)
+        yield otherwise
+        self._go(end, end)
+
+    @contextmanager
+    def loop(self) -> Iterator[Callable[[Value], None]]:
+        head, end = self.fresh("loop"), self.fresh("end")
+        self._go(head, head)
+        yield lambda condition: self._label(self._branch(condition, self.fresh("body"), end)[0])
+        self._go(head, end)
+
+    @contextmanager
+    def count(self, start: Value, stop: Value, step: Value) -> Iterator[Value]:
+        counter = self.variable(start.type)
+        self.assign(counter, start)
+        with self.when(self.compare("slt", start, stop)), self.loop() as leave_unless:
+            current = self.read(counter)
+            yield current
+            following = self.define(start.type, f"add nsw {typed(current)}, {step}")
+            self.assign(counter, following)
+            if step.bits == 1:
+                leave_unless(self.compare("slt", following, stop))
+            else:  # A longer step could wrap round, past the end.
+                leave_unless(self.compare("ugt", self.compute("sub", stop, current), step))
+
+    @contextmanager
+    def graph(self) -> Iterator[None]:
+        self._graphs.append(self.fresh("block"))
+        self.emit(f"br label %{self._graphs[-1]}.0")
+        yield
+        self._label(f"{self._graphs.pop()}.end")
+
+    @contextmanager
+    def block(self, number: int) -> Iterator[None]:
+        self._label(f"{self._graphs[-1]}.{number}")
+        yield
+        self.emit("unreachable")
+
+    def jump(self, number: int | None) -> None:
+        self._go(f"{self._graphs[-1]}.{'end' if number is None else number}", self.fresh("dead"))
+
+    def fail_unless(self, condition: Value, failure: int, details: Sequence[Value]) -> None:
+        expected = self.compute("expect", condition, self.constant(BOOLEAN, 1))
+        passed, failed = self._branch(expected, self.fresh("passed"), self.fresh("failed"))
+        self._label(failed)
+        for i, value in enumerate([self.index(failure), *details]):
+            self._set(Field.FAILURE + 8 * i, value)
+        self._go("unwind", passed)
+
+    # Memory
+
+    def _cell(self, pointer: Value, index: Value, type: Scalar) -> Value:
+        if index.bits == 0:
+            return pointer
+        return self.define(POINTER, f"getelementptr inbounds {type_name(type)}, {typed(pointer, index)}")
+
+    # `memref.view` can put a cell at any address, so accesses promise no alignment.
+    def load(self, pointer: Value, index: Value, type: Scalar) -> Value:
+        return self.define(
+            type, f"load {type_name(type)}, {typed(self._cell(pointer, index, type))}, align 1"
+        )
+
+    def store(self, pointer: Value, index: Value, value: Value) -> None:
+        self.emit(f"store {typed(value, self._cell(pointer, index, value.type))}, align 1")
+
+    def exchange(self, pointer: Value, index: Value, expected: Value, value: Value) -> Value:
+        cell = self._cell(pointer, index, value.type)
+        outcome = self.named(f"cmpxchg {typed(cell, expected, value)} acq_rel monotonic")
+        return self.define(value.type, f"extractvalue {structure([value.type, BOOLEAN])} {outcome}, 0")
+
+    def move(self, destination: Value, source: Value, size: Value) -> None:
+        self.emit(f"call void @llvm.memmove.p0.p0.i64({typed(destination, source, size)}, i1 false)")
+
+    def advance(self, pointer: Value, size: Value) -> Value:
+        return self._cell(pointer, size, BYTE)
+
+    def stack_slot(self, size: int, alignment: int) -> Value | None:
+        if self._stack_used + size + alignment > _STACK_BUDGET:
+            return None
+        self._stack_used += size + alignment
+        name = self.fresh("%slot")
+        self._prologue.append(f"  {name} = alloca [{size} x i8], align {max(alignment, 16)}")
+        self.emit(f"call void @llvm.memset.p0.i64(ptr {name}, i8 0, i64 {size}, i1 false)")
+        return Value(name, POINTER)
+
+    def allocate(self, size: Value, alignment: int, scoped: bool) -> tuple[Value, Value]:
+        self.include(support.ALLOCATE)
+        self._allocates = True
+        self._scoped_allocations += scoped
+        blocks = self._field(Field.SCOPED if scoped else Field.HEAP)
+        arguments = typed(blocks, size, self.index(max(alignment, _VECTOR_ALIGNMENT)))
+        pointer = self.define(POINTER, f"call ptr @support.allocate({arguments})")
+        return pointer, self.comparison("ne", pointer, _NULL)
+
+    def free(self, pointer: Value) -> Value:
+        self.include(support.DECLARE_FREE, support.FREE)
+        return self.define(BOOLEAN, f"call i1 @support.free({typed(self._field(Field.HEAP), pointer)})")
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        start, outer_allocations = len(self.lines), self._scoped_allocations
+        yield
+        if self._scoped_allocations > outer_allocations:
+            # Only now is it known that the scope has to remember where it began.
+            body = self.lines[start:]
+            del self.lines[start:]
+            mark = self._get(Field.SCOPED, POINTER)
+            self.lines += body
+            self._release(Field.SCOPED, mark)
+            self._scoped_allocations = outer_allocations
+
+    def _release(self, blocks: Field, mark: Value) -> None:
+        self.include(support.DECLARE_FREE, support.RELEASE)
+        self.emit(f"call void @support.release({typed(self._field(blocks), mark)})")

@@ -1,0 +1,49 @@
+"""LLVM IR as text: what the JIT compiles, and what `-t llvm-ir` prints."""
+
+from dataclasses import dataclass
+from typing import IO, NamedTuple
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import MemRefType, ModuleOp
+from xdsl.utils.target import Target
+
+from xdsl_apfloat.lowering.lower import lower
+from xdsl_apfloat.targets.llvm.writer import ExportedGlobal, LLVMWriter
+from xdsl_apfloat.targets.walker.module import Entry, write_module
+from xdsl_apfloat.targets.walker.symbols import public_functions
+from xdsl_apfloat.targets.walker.writer import Failure
+
+
+class Translation(NamedTuple):
+    """The text, and what a caller has to know to run it."""
+
+    text: str
+    entries: dict[str, Entry]
+    failures: list[Failure]
+    globals: list[ExportedGlobal]
+    recurses: bool
+
+
+def translate(module: ModuleOp, checked: bool = False) -> Translation:
+    """For a module that is already lowered."""
+    results = [type for op in public_functions(module).values() for type in op.function_type.outputs]
+    # The caller has to recognize a global that comes back as a result.
+    code = LLVMWriter(export_globals=any(isinstance(type, MemRefType) for type in results))
+    entries = write_module(module, code, checked)
+    for name, entry in entries.items():
+        code.define_entry(name, entry)
+    return Translation(code.text(), entries, code.failures, code.exported_globals, code.recurses)
+
+
+@dataclass(frozen=True)
+class LLVMIRTarget(Target):
+    """Prints the LLVM IR that the JIT compiles, before it is optimized. `checked` adds bounds checks."""
+
+    name = "llvm-ir"
+
+    checked: bool = False
+
+    def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
+        lowered = module.clone()
+        lower(lowered, "auto")
+        output.write(translate(lowered, self.checked).text)

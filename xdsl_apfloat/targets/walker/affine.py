@@ -1,0 +1,133 @@
+"""The `affine` dialect."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial, reduce
+from itertools import islice
+
+from xdsl.dialects import affine
+from xdsl.ir import SSAValue
+from xdsl.ir.affine import (
+    AffineBinaryOpExpr,
+    AffineBinaryOpKind,
+    AffineConstantExpr,
+    AffineDimExpr,
+    AffineExpr,
+    AffineMap,
+    AffineSymExpr,
+)
+
+from xdsl_apfloat.targets.walker.arithmetic import divide
+from xdsl_apfloat.targets.walker.control import conditional, counted_loop, loop_nest
+from xdsl_apfloat.targets.walker.core import Handlers, Walker
+from xdsl_apfloat.targets.walker.layout import Item, Variables, flatten
+from xdsl_apfloat.targets.walker.memory import load, store
+from xdsl_apfloat.targets.walker.reductions import Reduction
+from xdsl_apfloat.targets.walker.writer import Value, Writer
+
+HANDLERS = Handlers()
+
+
+def _binary(code: Writer, kind: AffineBinaryOpKind, left: Value, right: Value) -> Value:
+    match kind:
+        case AffineBinaryOpKind.Add:
+            return code.add(left, right)
+        case AffineBinaryOpKind.Mul:
+            return code.multiply(left, right)
+        case AffineBinaryOpKind.CeilDiv:
+            return divide(code, "ceildivsi", left, right)
+    is_modulo = kind is AffineBinaryOpKind.Mod
+    if right.bits and right.bits.bit_count() == 1 and right.bits < right.type.sign_bit:
+        if is_modulo:
+            return code.compute("and", left, code.index(right.bits - 1))
+        return code.compute("ashr", left, code.index(right.bits.bit_length() - 1))
+    quotient = divide(code, "floordivsi", left, right)
+    return code.compute("sub", left, code.multiply(quotient, right)) if is_modulo else quotient
+
+
+def _evaluate(code: Writer, expression: AffineExpr, dimensions: list[Value], symbols: list[Value]) -> Value:
+    match expression:
+        case AffineConstantExpr():
+            return code.index(expression.value)
+        case AffineDimExpr():
+            return dimensions[expression.position]
+        case AffineSymExpr():
+            return symbols[expression.position]
+    assert isinstance(expression, AffineBinaryOpExpr)
+    sides = [_evaluate(code, side, dimensions, symbols) for side in (expression.lhs, expression.rhs)]
+    return _binary(code, expression.kind, *sides)
+
+
+def _apply(walker: Walker, map: AffineMap, operands: Iterable[SSAValue]) -> list[Value]:
+    values, count = walker.scalars(operands), map.num_dims + map.num_symbols
+    if len(values) != count:
+        raise walker.error(f"the affine map {map} takes {count} operand(s), not {len(values)}")
+    dimensions, symbols = values[: map.num_dims], values[map.num_dims :]
+    return [_evaluate(walker.code, result, dimensions, symbols) for result in map.results]
+
+
+def _extreme(walker: Walker, operation: str, values: Sequence[Value]) -> Value:
+    if not values:
+        raise walker.error("this op needs an affine map with at least one result")
+    return reduce(partial(walker.code.compute, operation), values)
+
+
+@HANDLERS.of("affine.apply", "affine.min")
+def _apply_or_minimum(walker: Walker, op: affine.ApplyOp | affine.MinOp) -> list[Value]:
+    return [_extreme(walker, "smin", _apply(walker, op.map.data, op.operands))]
+
+
+def _indices(walker: Walker, op: affine.LoadOp | affine.StoreOp) -> list[Value]:
+    return _apply(walker, op.map.data, op.indices) if op.map else walker.scalars(op.indices)
+
+
+@HANDLERS.of("affine.load")
+def _load(walker: Walker, op: affine.LoadOp) -> list[Value]:
+    return [load(walker, op.memref, _indices(walker, op), op.result.type)]
+
+
+@HANDLERS.of("affine.store")
+def _store(walker: Walker, op: affine.StoreOp) -> list[Value]:
+    store(walker, op.memref, _indices(walker, op), op.value)
+    return []
+
+
+@HANDLERS.of("affine.for")
+def _for(walker: Walker, op: affine.ForOp) -> list[Item]:
+    start = _extreme(walker, "smax", _apply(walker, op.lowerBoundMap.data, op.lowerBoundOperands))
+    stop = _extreme(walker, "smin", _apply(walker, op.upperBoundMap.data, op.upperBoundOperands))
+    return counted_loop(walker, op, start, stop, walker.code.index(op.step.value.data), op.inits)
+
+
+@HANDLERS.of("affine.if")
+def _if(walker: Walker, op: affine.IfOp) -> list[Item]:
+    code, condition = walker.code, op.condition.data
+    differences = tuple(constraint.lhs - constraint.rhs for constraint in condition.constraints)
+    values = _apply(walker, AffineMap(condition.num_dims, condition.num_symbols, differences), op.args)
+    holds = [
+        code.compare({"ge": "sge", "le": "sle", "eq": "eq"}[constraint.kind.name], value, 0)
+        for constraint, value in zip(condition.constraints, values, strict=True)
+    ]
+    return conditional(walker, op, code.every(*holds))
+
+
+@HANDLERS.of("affine.parallel")
+def _parallel(walker: Walker, op: affine.ParallelOp) -> list[Item]:
+    """In row-major order. As in MLIR, each reduction starts from its identity."""
+    code, operands = walker.code, iter(op.map_operands)
+
+    def bounds(operation: str, map: AffineMap, groups: Sequence[int]) -> list[Value]:
+        values = iter(_apply(walker, map, islice(operands, map.num_dims + map.num_symbols)))
+        return [_extreme(walker, operation, list(islice(values, count))) for count in groups]
+
+    starts = bounds("smax", op.lowerBoundsMap.data, op.lowerBoundsGroups.get_values())
+    stops = bounds("smin", op.upperBoundsMap.data, op.upperBoundsGroups.get_values())
+    steps = [code.index(step.value.data) for step in op.steps]
+    if not len(starts) == len(stops) == len(steps) or len(op.reductions) != len(op.results):
+        raise walker.error("affine.parallel needs two bounds for each step, and a reduction for each result")
+    reductions = [Reduction(walker, *pair) for pair in zip(op.reductions, op.result_types, strict=True)]
+    totals = Variables(code, op.result_types)
+    totals.assign([reduction.identity() for reduction in reductions])
+    with loop_nest(code, starts, stops, steps) as counters:
+        terms = flatten(walker.region(op.body, counters, op.result_types))
+        totals.assign(list(map(Reduction.combine, reductions, flatten(totals.read()), terms)))
+    return totals.read()

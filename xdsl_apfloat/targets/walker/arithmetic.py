@@ -1,0 +1,248 @@
+"""Scalar ops: `arith`, the exact ops of `math`, `apfloat` and `llvm.mlir.undef`."""
+
+import struct
+from collections.abc import Sequence
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr
+from xdsl.ir import Operation
+
+from xdsl_apfloat.dialects import apfloat
+from xdsl_apfloat.dialects.apfloat.attributes import format_of
+from xdsl_apfloat.dialects.apfloat.ops import OP_CLASSES
+from xdsl_apfloat.numerics.arithmetic import PREDICATES
+from xdsl_apfloat.targets.walker.core import Handlers, Walker
+from xdsl_apfloat.targets.walker.layout import Item, flatten, scalar_of, unflatten
+from xdsl_apfloat.targets.walker.writer import BOOLEAN, F32, F64, Scalar, Value, Writer, integer
+
+HANDLERS = Handlers()
+
+_INTEGER_OPERATIONS = {
+    "arith.addi": "add",
+    "arith.subi": "sub",
+    "arith.muli": "mul",
+    "arith.andi": "and",
+    "arith.ori": "or",
+    "arith.xori": "xor",
+    "arith.shli": "shl",
+    "arith.shrui": "lshr",
+    "arith.shrsi": "ashr",
+    "arith.minsi": "smin",
+    "arith.maxsi": "smax",
+    "arith.minui": "umin",
+    "arith.maxui": "umax",
+    "math.absi": "abs",
+    "math.ctlz": "ctlz",
+    "math.cttz": "cttz",
+    "math.ctpop": "ctpop",
+}
+_FLOAT_OPERATIONS = {
+    "arith.addf": "fadd",
+    "arith.subf": "fsub",
+    "arith.mulf": "fmul",
+    "arith.divf": "fdiv",
+    "arith.negf": "fneg",
+    "arith.minimumf": "minimum",
+    "arith.maximumf": "maximum",
+    # Unlike LLVM's minnum, these put -0 below +0, so the result does not depend on the optimizer.
+    "arith.minnumf": "minimumnum",
+    "arith.maxnumf": "maximumnum",
+    "math.absf": "fabs",
+    "math.ceil": "ceil",
+    "math.floor": "floor",
+    "math.trunc": "trunc",
+    "math.round": "round",
+    "math.roundeven": "roundeven",
+    "math.copysign": "copysign",
+    "math.sqrt": "sqrt",
+    "math.fma": "fma",
+}
+_CONVERSIONS = {
+    "arith.extf": "fpext",
+    "arith.truncf": "fptrunc",
+    "arith.sitofp": "sitofp",
+    "arith.uitofp": "uitofp",
+    "arith.fptosi": "fptosi",
+    "arith.fptoui": "fptoui",
+}
+
+
+def _result_type(op: Operation) -> Scalar:
+    return scalar_of(op.results[0].type, op)
+
+
+def require_hardware_floats(walker: Walker, *types: Scalar) -> None:
+    if not all(type.is_float for type in types):
+        raise walker.error(
+            "this op runs only on f32 and f64; for another format, use apfloat.cast and the apfloat ops"
+        )
+
+
+def _predicate(walker: Walker, op: arith.CmpiOp | arith.CmpfOp, names: Sequence[str]) -> str:
+    if op.predicate.value.data not in range(len(names)):
+        raise walker.error(f"the predicate of {op.name} is a number from 0 to {len(names) - 1}")
+    return names[op.predicate.value.data]
+
+
+@HANDLERS.of("arith.constant")
+def _constant(walker: Walker, op: arith.ConstantOp) -> list[Value]:
+    type = _result_type(op)
+    match op.value:
+        case IntegerAttr():
+            bits = op.value.value.data
+        case FloatAttr():
+            number = op.value.value.data
+            if type.is_float:  # Packing keeps the sign and the payload of a NaN.
+                bits = int.from_bytes(struct.pack("<d" if type == F64 else "<f", number), "little")
+            else:
+                bits = format_of(op.result.type).encode(number)
+        case _:
+            raise walker.error("cannot run this constant; use a scalar, or a memref.global for a table")
+    return [walker.code.constant(type, bits)]
+
+
+@HANDLERS.of("llvm.mlir.undef")
+def _undefined(walker: Walker, op: Operation) -> list[Value]:
+    return [walker.code.constant(_result_type(op), 0)]
+
+
+@HANDLERS.of(*_INTEGER_OPERATIONS)
+def _integer_operation(walker: Walker, op: Operation) -> list[Value]:
+    return [walker.code.compute(_INTEGER_OPERATIONS[op.name], *walker.scalars(op.operands))]
+
+
+@HANDLERS.of(*_FLOAT_OPERATIONS)
+def _float_operation(walker: Walker, op: Operation) -> list[Value]:
+    require_hardware_floats(walker, _result_type(op))
+    return [walker.code.compute(_FLOAT_OPERATIONS[op.name], *walker.scalars(op.operands))]
+
+
+@HANDLERS.of("arith.cmpi")
+def _compare_integers(walker: Walker, op: arith.CmpiOp) -> list[Value]:
+    walker.expect([op.rhs.type], [op.lhs.type])
+    predicate = _predicate(walker, op, arith.CMPI_COMPARISON_OPERATIONS)
+    return [walker.code.compare(predicate, walker.scalar(op.lhs), walker.scalar(op.rhs))]
+
+
+@HANDLERS.of("arith.cmpf")
+def _compare_floats(walker: Walker, op: arith.CmpfOp) -> list[Value]:
+    walker.expect([op.rhs.type], [op.lhs.type])
+    left, right = walker.scalars(op.operands)
+    require_hardware_floats(walker, left.type)
+    return [walker.code.comparison(_predicate(walker, op, list(PREDICATES)), left, right)]
+
+
+@HANDLERS.of("arith.select")
+def _select(walker: Walker, op: arith.SelectOp) -> list[Item]:
+    condition = walker.scalar(op.cond)
+    chosen, other = (flatten(walker.items([side], op.result_types)) for side in (op.lhs, op.rhs))
+    values = [walker.code.select(condition, *pair) for pair in zip(chosen, other, strict=True)]
+    return unflatten(walker.code, op.result_types, values)
+
+
+@HANDLERS.of("arith.trunci", "arith.extui", "arith.extsi", "arith.index_cast")
+def _resize(walker: Walker, op: Operation) -> list[Value]:
+    signed = op.name in ("arith.extsi", "arith.index_cast")
+    return [walker.code.resize(walker.scalar(op.operands[0]), _result_type(op), signed)]
+
+
+@HANDLERS.of("arith.bitcast")
+def _bitcast(walker: Walker, op: arith.BitcastOp) -> list[Value]:
+    value, type = walker.scalar(op.input), _result_type(op)
+    if value.type.width != type.width:
+        raise walker.error(f"cannot bitcast {value.type.width} bits to {type.width}; an index has 64")
+    return [walker.code.bitcast(value, type)]
+
+
+@HANDLERS.of(*_CONVERSIONS)
+def _convert(walker: Walker, op: Operation) -> list[Value]:
+    operation, value, type = _CONVERSIONS[op.name], walker.scalar(op.operands[0]), _result_type(op)
+    if operation.startswith("fp"):
+        require_hardware_floats(walker, value.type)
+    if not operation.startswith("fpto"):
+        require_hardware_floats(walker, type)
+    if (value.type, type) != {"fpext": (F32, F64), "fptrunc": (F64, F32)}.get(operation, (value.type, type)):
+        raise walker.error("arith.extf goes to a wider type, and arith.truncf to a narrower one")
+    return [walker.code.convert(operation, value, type)]
+
+
+@HANDLERS.of("arith.addui_extended")
+def _add_with_carry(walker: Walker, op: Operation) -> list[Value]:
+    left, right = walker.scalars(op.operands)
+    total = walker.code.add(left, right)
+    return [total, walker.code.compare("ult", total, left)]
+
+
+@HANDLERS.of("arith.mului_extended", "arith.mulsi_extended")
+def _full_product(walker: Walker, op: Operation) -> list[Value]:
+    code, type, signed = walker.code, _result_type(op), op.name == "arith.mulsi_extended"
+    double = integer(2 * type.width)
+    product = code.multiply(*(code.resize(each, double, signed) for each in walker.scalars(op.operands)))
+    high = code.compute("lshr", product, code.constant(double, type.width))
+    return [code.resize(product, type), code.resize(high, type)]
+
+
+def divide(code: Writer, name: str, dividend: Value, divisor: Value) -> Value:
+    """The division of `arith` that has this name. The one quotient that overflows wraps round."""
+    type = dividend.type
+    code.require(code.compare("ne", divisor, 0), "integer division by zero")
+    if type == BOOLEAN or divisor.bits == 0:
+        return code.constant(type, 0) if name.startswith("rem") else dividend
+    sign = "s" if name.endswith("si") else "u"
+    if sign == "s" and divisor.bits in (None, type.mask):
+        # The hardware traps on the lowest number over -1. Over 1, it gives the wrapped result.
+        overflows = code.every(code.compare("eq", dividend, type.sign_bit), code.compare("eq", divisor, -1))
+        divisor = code.select(overflows, code.constant(type, 1), divisor)
+    if name.startswith("rem"):
+        return code.compute(f"{sign}rem", dividend, divisor)
+    quotient = code.compute(f"{sign}div", dividend, divisor)
+    if name.startswith("div"):
+        return quotient
+    is_floor = name.startswith("floor")
+    adjust = code.compare("ne", code.multiply(quotient, divisor), dividend)
+    if sign == "s":
+        signs = code.compute("xor", dividend, divisor)
+        adjust = code.every(adjust, code.compare("slt" if is_floor else "sge", signs, 0))
+    return code.add(quotient, code.resize(adjust, type, signed=is_floor))
+
+
+@HANDLERS.of("arith.divui", "arith.divsi", "arith.remui", "arith.remsi")
+@HANDLERS.of("arith.ceildivui", "arith.ceildivsi", "arith.floordivsi")
+def _division(walker: Walker, op: Operation) -> list[Value]:
+    return [divide(walker.code, op.name.removeprefix("arith."), *walker.scalars(op.operands))]
+
+
+@HANDLERS.of("math.ipowi")
+def _power(walker: Walker, op: Operation) -> list[Value]:
+    code = walker.code
+    base, exponent = walker.scalars(op.operands)
+    zero, one = code.constant(base.type, 0), code.constant(base.type, 1)
+    is_natural = code.compare("sge", exponent, 0)
+    code.require(
+        code.some(is_natural, code.compare("ne", base, 0)), "zero cannot be raised to a negative power"
+    )
+    power, square, remaining = variables = [code.variable(base.type) for _ in range(3)]
+    for variable, value in zip(variables, (one, base, exponent), strict=True):
+        code.assign(variable, value)
+    with code.loop() as leave_unless:
+        bits, factor = code.read(remaining), code.read(square)
+        leave_unless(code.compare("ne", bits, 0))
+        with code.when(code.resize(bits, BOOLEAN)):
+            code.assign(power, code.multiply(code.read(power), factor))
+        code.assign(square, code.multiply(factor, factor))
+        code.assign(remaining, zero if base.type == BOOLEAN else code.compute("lshr", bits, one))
+    # A negative power rounds to zero, except of 1 and -1, where only its parity counts.
+    is_unit = code.compare("eq", code.compute("abs", base), 1)
+    return [code.select(code.some(is_natural, is_unit), code.read(power), zero)]
+
+
+@HANDLERS.of("apfloat.constant")
+def _apfloat_constant(walker: Walker, op: apfloat.ConstantOp) -> list[Value]:
+    return [walker.code.constant(_result_type(op), op.code)]
+
+
+@HANDLERS.of(*(op_class.name for op_class in OP_CLASSES.values()))
+def _apfloat_operation(walker: Walker, op: apfloat.ComputeOp) -> list[Value]:
+    code, type = walker.code, _result_type(op)
+    operands = [code.bitcast(value, integer(value.type.width)) for value in walker.scalars(op.operands)]
+    return [code.bitcast(code.evaluate(op.signature, operands, integer(type.width)), type)]

@@ -1,0 +1,175 @@
+"""The walk itself: regions, blocks, and the table that gives each op to its handler."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
+from typing import Any, TypeVar
+
+from xdsl.dialects.builtin import MemRefType, UnregisteredOp
+from xdsl.dialects.func import FuncOp
+from xdsl.dialects.memref import GlobalOp
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+
+from xdsl_apfloat.errors import CompileError
+from xdsl_apfloat.targets.walker.effects import Effects
+from xdsl_apfloat.targets.walker.graphs import dominator_order
+from xdsl_apfloat.targets.walker.layout import Item, MemRef, Variables, flatten, scalars_of, unflatten
+from xdsl_apfloat.targets.walker.symbols import Symbols
+from xdsl_apfloat.targets.walker.writer import Value, Writer
+
+Handler = Callable[["Walker", Any], Sequence[Item]]
+"""Writes an op, and gives what stands for its results."""
+AnyHandler = TypeVar("AnyHandler", bound=Handler)
+
+_EXITS = {
+    "func.return",
+    "scf.yield",
+    "scf.condition",
+    "scf.reduce",
+    "scf.reduce.return",
+    "affine.yield",
+    "memref.alloca_scope.return",
+}
+
+
+class Handlers(dict[str, Handler]):
+    def of(self, *names: str) -> Callable[[AnyHandler], AnyHandler]:
+        def register(handler: AnyHandler) -> AnyHandler:
+            self.update(dict.fromkeys(names, handler))
+            return handler
+
+        return register
+
+
+def is_closed(region: Region) -> bool:
+    """Whether a memref made in the region stays in it, and is dead by the time that it is made again."""
+    ends = [block.last_op for block in region.blocks if block.last_op]
+    return not any(isinstance(type, MemRefType) for end in ends for type in end.operand_types)
+
+
+class Walker:
+    def __init__(self, code: Writer, symbols: Symbols, handlers: Handlers, checked: bool) -> None:
+        self.code, self.symbols, self.checked = code, symbols, checked
+        self.effects = Effects(symbols)
+        self.globals: dict[GlobalOp, Value] = {}
+        self.finished: set[FuncOp] = set()
+        self._handlers = handlers
+        self._items: dict[SSAValue, Item] = {}
+        self._targets: dict[Block, tuple[int, Variables]] = {}
+
+    def error(self, message: str) -> CompileError:
+        return CompileError(message, self.code.op)
+
+    def item(self, value: SSAValue) -> Item:
+        if value not in self._items:
+            name = f"%{value.name_hint}" if value.name_hint else "an operand"
+            raise self.error(f"{name} is not defined on every path to this op; define it earlier")
+        return self._items[value]
+
+    def items(self, values: Iterable[SSAValue], types: Sequence[Attribute] | None = None) -> list[Item]:
+        """`types` is what their receiver expects, which xDSL's verifier does not always check."""
+        values = tuple(values)
+        if types is not None:
+            self.expect([value.type for value in values], types)
+        return [self.item(value) for value in values]
+
+    def expect(self, found: Sequence[Attribute], expected: Sequence[Attribute]) -> None:
+        if tuple(found) != tuple(expected):
+            given, wanted = (", ".join(map(str, types)) for types in (found, expected))
+            raise self.error(f"this op passes on ({given}) where ({wanted}) is expected")
+
+    def scalar(self, value: SSAValue) -> Value:
+        item = self.item(value)
+        if isinstance(item, MemRef):
+            raise self.error(f"this op takes a scalar, not a {value.type}")
+        return item
+
+    def scalars(self, values: Iterable[SSAValue]) -> list[Value]:
+        return [self.scalar(value) for value in values]
+
+    def memref(self, value: SSAValue) -> MemRef:
+        item = self.item(value)
+        if not isinstance(item, MemRef):
+            raise self.error(f"this op takes a memref, not a {value.type}")
+        return item
+
+    def function(self, function: FuncOp) -> None:
+        code, inputs = self.code, function.function_type.inputs.data
+        code.op = function
+        parameters = code.begin_function(function, scalars_of(inputs, function))
+        with code.scope():
+            results = self.region(
+                function.body, unflatten(code, inputs, parameters), function.function_type.outputs.data
+            )
+        code.end_function(flatten(results))
+        self.finished.add(function)
+        self._items.clear()
+
+    def region(self, region: Region, arguments: Sequence[Item], types: Sequence[Attribute]) -> list[Item]:
+        """Writes a region in place, and gives the values, of these types, that it ends with."""
+        owner, entry = self.code.op, region.first_block
+        if entry is None:
+            return self.items((), types)
+        if [value.type for value in flatten(arguments)] != scalars_of(entry.arg_types, owner):
+            raise self.error("the arguments of this op's region do not match what the op gives it")
+        with self.code.scope() if is_closed(region) else nullcontext():
+            if entry.last_op and entry.last_op.successors:
+                results = self._graph(region, arguments, types)
+            else:
+                results = self.items(self._block(entry, arguments) or (), types)
+        self.code.op = owner
+        return results
+
+    def branch(self, target: Block, operands: Iterable[SSAValue]) -> None:
+        if target not in self._targets:
+            raise self.error("a branch can only go to a block of its own region")
+        number, variables = self._targets[target]
+        variables.assign(self.items(operands, target.arg_types))
+        self.code.jump(number)
+
+    def _graph(self, region: Region, arguments: Sequence[Item], types: Sequence[Attribute]) -> list[Item]:
+        code, order, outer_targets = self.code, dominator_order(region), self._targets
+        self._targets = {block: (i, Variables(code, block.arg_types)) for i, (block, _) in enumerate(order)}
+        self._targets[region.blocks[0]][1].assign(arguments)
+        results = Variables(code, types)
+        dominators: list[Block] = []
+        with code.graph():
+            for block, depth in order:
+                # xDSL does not verify dominance. Forgetting what does not dominate makes `item` do so.
+                while len(dominators) > depth:
+                    self._forget(dominators.pop())
+                dominators.append(block)
+                number, variables = self._targets[block]
+                with code.block(number):
+                    operands = self._block(block, variables.read())
+                    if operands is not None:
+                        results.assign(self.items(operands, types))
+                        code.jump(None)
+        self._targets = outer_targets
+        return results.read()
+
+    def _forget(self, block: Block) -> None:
+        for value in (*block.args, *(result for op in block.ops for result in op.results)):
+            del self._items[value]
+
+    def _block(self, block: Block, arguments: Sequence[Item]) -> Sequence[SSAValue] | None:
+        """The operands with which the block leaves its region, or None if it branches."""
+        self._items.update(zip(block.args, arguments, strict=True))
+        for op in block.ops:
+            self.code.op = op
+            if op.name in _EXITS:
+                return tuple(op.operands)
+            if op.name not in self._handlers:
+                raise self.error(_refusal(op))
+            self._items.update(zip(op.results, self._handlers[op.name](self, op), strict=True))
+            if op.successors:
+                return None
+        return ()
+
+
+def _refusal(op: Operation) -> str:
+    name = op.op_name.data if isinstance(op, UnregisteredOp) else op.name
+    if name.startswith("math."):
+        return f"{name} is not supported yet; compute it from the basic operations, or pass its value in"
+    return (
+        f"cannot run {name}; rewrite or lower it to the scalar ops of func, arith, scf, cf, memref and affine"
+    )

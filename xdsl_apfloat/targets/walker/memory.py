@@ -1,0 +1,213 @@
+"""The `memref` ops that make, free, read and write memory."""
+
+import math
+from collections.abc import Sequence
+from functools import reduce
+
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerAttr
+from xdsl.ir import Attribute, SSAValue
+
+from xdsl_apfloat.dialects.apfloat.attributes import FloatType, format_of, is_float
+from xdsl_apfloat.errors import CompileError
+from xdsl_apfloat.numerics.operations import OPERATIONS, Signature
+from xdsl_apfloat.targets.walker.control import loop_nest
+from xdsl_apfloat.targets.walker.core import Handlers, Walker, is_closed
+from xdsl_apfloat.targets.walker.layout import Item, Layout, MemRef, layout_of, scalar_of, settle
+from xdsl_apfloat.targets.walker.reductions import Reduction
+from xdsl_apfloat.targets.walker.views import cell_index, require_inside, with_dynamic
+from xdsl_apfloat.targets.walker.writer import INDEX, Scalar, Value, Writer, integer
+
+HANDLERS = Handlers()
+
+MAX_GLOBAL_SIZE = 1 << 30
+_IMPOSSIBLE_SIZE = 1 << 62
+
+
+def _raw_cell(layout: Layout) -> Scalar:
+    return integer(8 * layout.scalar.size)
+
+
+def _locate(walker: Walker, source: MemRef, indices: Sequence[Value]) -> Value:
+    code = walker.code
+    if len(indices) != len(source.sizes):
+        raise walker.error(f"this memref takes {len(source.sizes)} index(es), not {len(indices)}")
+    if walker.checked:
+        for dimension, (index, size) in enumerate(zip(indices, source.sizes, strict=True)):
+            message = f"index {{}} is out of bounds for dimension {dimension}, whose size is {{}}"
+            code.require(code.compare("ult", index, size), message, index, size)
+        if not indices:  # The base buffer of `extract_strided_metadata` may have no element.
+            require_inside(code, source)
+    return cell_index(code, source, indices)
+
+
+def _from_cell(code: Writer, layout: Layout, cell: Value) -> Value:
+    value = code.bitcast(cell, layout.scalar) if layout.scalar.is_float else code.resize(cell, layout.scalar)
+    if isinstance(layout.element, FloatType):
+        from_bits = Signature(OPERATIONS["from_bits"], (value.type.width,), layout.element.data)
+        return code.evaluate(from_bits, [value], value.type)
+    return value
+
+
+def load(walker: Walker, buffer: SSAValue, indices: Sequence[Value], type: Attribute) -> Value:
+    code, source = walker.code, walker.memref(buffer)
+    layout = source.layout
+    walker.expect([layout.element], [type])
+    cell = layout.scalar if layout.scalar.is_float else _raw_cell(layout)
+    return _from_cell(code, layout, code.load(source.base, _locate(walker, source, indices), cell))
+
+
+def _writable(walker: Walker, buffer: SSAValue) -> MemRef:
+    if isinstance(buffer.owner, memref.GetGlobalOp):
+        variable = walker.symbols.find(buffer.owner.name_, memref.GlobalOp, buffer.owner)
+        if variable.constant:
+            raise walker.error(f"this op writes to {buffer.owner.name_}, which is constant; copy it first")
+    return walker.memref(buffer)
+
+
+def store(walker: Walker, buffer: SSAValue, indices: Sequence[Value], stored: SSAValue) -> None:
+    code, destination, value = walker.code, _writable(walker, buffer), walker.scalar(stored)
+    walker.expect([stored.type], [destination.layout.element])
+    cell = value if value.type.is_float else code.resize(value, _raw_cell(destination.layout))
+    code.store(destination.base, _locate(walker, destination, indices), cell)
+
+
+@HANDLERS.of("memref.load")
+def _load(walker: Walker, op: memref.LoadOp) -> list[Item]:
+    return [load(walker, op.memref, walker.scalars(op.indices), op.res.type)]
+
+
+@HANDLERS.of("memref.store")
+def _store(walker: Walker, op: memref.StoreOp) -> list[Item]:
+    store(walker, op.memref, walker.scalars(op.indices), op.value)
+    return []
+
+
+@HANDLERS.of("memref.atomic_rmw")
+def _read_modify_write(walker: Walker, op: memref.AtomicRMWOp) -> list[Item]:
+    code, target = walker.code, _writable(walker, op.memref)
+    layout, cell = target.layout, _raw_cell(target.layout)
+    if cell.width > 64:
+        raise walker.error("memref.atomic_rmw runs on at most 64 bits; use memref.load and memref.store")
+    reduction, index = (
+        Reduction(walker, op.kind, op.value.type),
+        _locate(walker, target, walker.scalars(op.indices)),
+    )
+    guess = code.variable(cell)
+    code.assign(guess, code.load(target.base, index, cell))
+    with code.loop() as leave_unless:
+        expected = code.read(guess)
+        old = _from_cell(code, layout, expected)
+        new = reduction.combine(old, walker.scalar(op.value))
+        new = code.bitcast(new, cell) if new.type.is_float else code.resize(new, cell)
+        found = code.exchange(target.base, index, expected, new)
+        leave_unless(code.compare("ne", found, expected))
+        code.assign(guess, found)
+    return [old]
+
+
+@HANDLERS.of("memref.copy")
+def _copy(walker: Walker, op: memref.CopyOp) -> list[Item]:
+    code, source, destination = walker.code, walker.memref(op.source), _writable(walker, op.destination)
+    for dimension, sizes in enumerate(zip(source.sizes, destination.sizes, strict=True)):
+        message = f"cannot copy a size of {{}} to a size of {{}} in dimension {dimension}"
+        code.require(code.compare("eq", *sizes), message, *sizes)
+    cell, rank = _raw_cell(source.layout), len(source.sizes)
+    if rank and source.layout.strides is None and destination.layout.strides is None:
+        code.move(destination.base, source.base, reduce(code.multiply, source.sizes, code.index(cell.size)))
+        return []
+    with loop_nest(code, [code.index(0)] * rank, source.sizes, [code.index(1)] * rank) as indices:
+        value = code.load(source.base, _locate(walker, source, indices), cell)
+        code.store(destination.base, _locate(walker, destination, indices), value)
+    return []
+
+
+def _size_in_bytes(code: Writer, sizes: Sequence[Value], cell_size: int) -> Value:
+    """A product too large for any machine stops at a size that is too large as well."""
+    static = cell_size * math.prod(size.bits for size in sizes if size.bits is not None)
+    total, double = code.index(min(static, _IMPOSSIBLE_SIZE)), integer(128)
+    for size in sizes:
+        code.require(code.compare("sge", size, 0), "cannot allocate a memref with a size of {}", size)
+        if size.bits is None:
+            product = code.multiply(code.resize(total, double), code.resize(size, double))
+            total = code.resize(code.compute("umin", product, code.constant(double, _IMPOSSIBLE_SIZE)), INDEX)
+    return total
+
+
+def _alignment(walker: Walker, attribute: IntegerAttr | None) -> int:
+    alignment = attribute.value.data if attribute else 1
+    if not 0 <= alignment <= 1 << 30 or alignment.bit_count() > 1:
+        raise walker.error(f"an alignment is a power of two up to 2^30, not {alignment}")
+    return max(alignment, 1)
+
+
+def _plain_layout(walker: Walker, type: Attribute) -> Layout:
+    layout = layout_of(type, walker.code.op)
+    if layout.strides is not None:
+        raise walker.error(f"cannot allocate a {type}; use the default layout, and take a view of that")
+    return layout
+
+
+@HANDLERS.of("memref.alloc", "memref.alloca")
+def _allocate(walker: Walker, op: memref.AllocOp | memref.AllocaOp) -> list[Item]:
+    code, layout, region = walker.code, _plain_layout(walker, op.memref.type), op.parent_region()
+    sizes = with_dynamic(walker, layout.sizes, op.dynamic_sizes)
+    total, alignment = _size_in_bytes(code, sizes, layout.scalar.size), _alignment(walker, op.alignment)
+    scoped, base = isinstance(op, memref.AllocaOp), None
+    if scoped and total.bits is not None and region and is_closed(region):
+        base = code.stack_slot(total.bits, alignment)
+    if base is None:
+        base, succeeded = code.allocate(total, alignment, scoped)
+        code.require(succeeded, "there is not enough memory for this allocation")
+    return [settle(code, layout, base, code.index(0), total, sizes)]
+
+
+@HANDLERS.of("memref.dealloc")
+def _deallocate(walker: Walker, op: memref.DeallocOp) -> list[Item]:
+    freed = walker.code.free(walker.memref(op.memref).base)
+    walker.code.require(freed, "this memref does not come from memref.alloc, or is freed already")
+    return []
+
+
+@HANDLERS.of("memref.alloca_scope")
+def _alloca_scope(walker: Walker, op: memref.AllocaScopeOp) -> list[Item]:
+    with walker.code.scope():
+        return walker.region(op.scope, [], op.result_types)
+
+
+def _initial_contents(op: memref.GlobalOp, layout: Layout, count: int) -> bytes | None:
+    dense, scalar = op.initial_value, layout.scalar
+    if not isinstance(dense, DenseIntOrFPElementsAttr) or count == 0:
+        return None
+    written, data = dense.get_element_type(), dense.data.data
+    if len(dense) != count:
+        raise CompileError(f"this global has {count} element(s), but {len(dense)} initial value(s)", op)
+    if written != layout.element and is_float(written) and is_float(layout.element):
+        codes = list(map(format_of(layout.element).encode, dense.iter_values()))
+    elif written != layout.element and not (
+        is_float(layout.element) and scalar_of(written, op).size == scalar.size
+    ):
+        raise CompileError(f"a global of {layout.element} cannot start with values of {written}", op)
+    elif len(data) * 8 == count * scalar.width and scalar.width == 8 * scalar.size:
+        return data
+    else:
+        step = len(data) // count
+        codes = [int.from_bytes(data[i : i + step], "little", signed=True) for i in range(0, len(data), step)]
+    return b"".join((code & scalar.mask).to_bytes(scalar.size, "little") for code in codes)
+
+
+@HANDLERS.of("memref.get_global")
+def _get_global(walker: Walker, op: memref.GetGlobalOp) -> list[Item]:
+    code, variable = walker.code, walker.symbols.find(op.name_, memref.GlobalOp, op)
+    walker.expect([variable.type], op.result_types)
+    layout = _plain_layout(walker, variable.type)
+    count = math.prod(size or 0 for size in layout.sizes)
+    size = count * layout.scalar.size
+    if None in layout.sizes or size > MAX_GLOBAL_SIZE:
+        raise CompileError("a global needs a static shape of at most 1 GiB; use memref.alloc", variable)
+    if variable not in walker.globals:
+        writable = not variable.constant or walker.effects.may_write(variable)
+        contents = _initial_contents(variable, layout, count)
+        alignment = _alignment(walker, variable.alignment)
+        walker.globals[variable] = code.define_global(variable, size, alignment, contents, writable)
+    return [settle(code, layout, walker.globals[variable], code.index(0), code.index(size), ())]
