@@ -20,6 +20,9 @@ class _Scalar:
     def _compare(self, other: Self | float) -> bool:
         only_when_compiled()
 
+    def __eq__(self, other: object) -> bool:
+        only_when_compiled()
+
     def __float__(self) -> float:
         only_when_compiled()
 

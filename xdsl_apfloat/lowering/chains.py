@@ -1,6 +1,6 @@
 """Finds the ops that a loop waits for, round after round. They want low latency; all others want vectors."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from xdsl.dialects import affine, scf
 from xdsl.ir import Block, Operation, SSAValue
@@ -23,7 +23,9 @@ def chained_ops(ops: Iterable[Operation]) -> set[Operation]:
     return chained
 
 
-def _cycles(loop: Operation, inside: set[Operation]) -> Iterator[tuple[list[SSAValue], list[SSAValue]]]:
+def _cycles(
+    loop: Operation, inside: set[Operation]
+) -> Iterator[tuple[Sequence[SSAValue], Sequence[SSAValue]]]:
     """The values with which a round starts, and those that it hands on, in registers and through memory."""
     blocks = [region.block for region in loop.regions]
     carried = [value for block in blocks for value in block.args[0 if isinstance(loop, scf.WhileOp) else 1 :]]
@@ -39,7 +41,7 @@ def _cycles(loop: Operation, inside: set[Operation]) -> Iterator[tuple[list[SSAV
             yield loaded, [op.operands[0]]
 
 
-def _downstream(values: list[SSAValue], inside: set[Operation]) -> set[Operation]:
+def _downstream(values: Sequence[SSAValue], inside: set[Operation]) -> set[Operation]:
     pending, found = list(values), set[Operation]()
     while pending:
         for use in pending.pop().uses:
@@ -52,7 +54,7 @@ def _downstream(values: list[SSAValue], inside: set[Operation]) -> set[Operation
     return found
 
 
-def _upstream(values: list[SSAValue], inside: set[Operation]) -> set[Operation]:
+def _upstream(values: Sequence[SSAValue], inside: set[Operation]) -> set[Operation]:
     pending, found = list(values), set[Operation]()
     while pending:
         owner = pending.pop().owner

@@ -115,7 +115,7 @@ def pack(x: Unpacked, format: Static[Format], rounding: Static[Rounding]) -> Uns
 
     # A sum, so that the leading bit and any carry from rounding count in the exponent field.
     width = words_for(format.width + 1)
-    field = Unsigned(min(binades, (1 << format.exponent_bits) - 1), width)
+    field = Unsigned(min(binades, Signed((1 << format.exponent_bits) - 1, WORD)), width)
     magnitude = (field << format.mantissa_bits) + Unsigned(kept, width)
     if x.is_infinite or magnitude > format.largest_code:
         leaves_range = x.is_infinite or rounding.mode.is_nearest or points_outward(x.negative, rounding.mode)

@@ -45,11 +45,12 @@ class Span(NamedTuple):
 def is_carried(format: Format) -> bool:
     """Whether `auto` keeps the format's values in doubles.
 
-    A double must hold them all, with the normal ones normal, and must hold the number whose unit in the
-    last place is the format's smallest subnormal, with room to add to it.
+    A double must hold them all, field for field, with the normal ones normal. It must also hold the number
+    whose last place is the format's smallest subnormal, with room to add to it.
     """
     has_room = format.quantum + DOUBLE.precision <= DOUBLE.max_exponent
-    return format.fits_double and format.min_exponent >= DOUBLE.min_exponent and has_room
+    lines_up = format.min_exponent >= DOUBLE.min_exponent and format.precision <= DOUBLE.precision
+    return format.fits_double and lines_up and has_room
 
 
 def computes_on_carriers(signature: Signature) -> bool:

@@ -21,6 +21,7 @@ from xdsl_apfloat.transforms.editing import defined_by
 from xdsl_apfloat.transforms.movable import element_of
 from xdsl_apfloat.transforms.moving import Selects
 from xdsl_apfloat.transforms.retyping import only_routes
+from xdsl_apfloat.transforms.symbols import callee_of
 
 LOADS = ("memref.load", "affine.load")
 STORES = ("memref.store", "affine.store")
@@ -88,7 +89,7 @@ class BufferAnalysis:
                 self.of |= dict.fromkeys(smaller.values, larger)
 
     def _connect(self, op: Operation, functions: dict[str, func.FuncOp]) -> None:
-        if isinstance(op, func.CallOp) and (callee := functions.get(op.callee.string_value())):
+        if isinstance(op, func.CallOp) and (callee := functions.get(callee_of(op))):
             returned = [terminator.operands for terminator in returns_of(callee)]
             for values in (
                 *zip(op.operands, callee.args, strict=True),
@@ -117,7 +118,7 @@ class BufferAnalysis:
                 if value in self.of:
                     self.of[value].is_written = True
             return
-        is_ours = isinstance(op, func.CallOp) and op.callee.string_value() in functions
+        is_ours = isinstance(op, func.CallOp) and callee_of(op) in functions
         is_known = op.name in _INDIFFERENT or op.name in _VIEWS or isinstance(op, func.FuncOp | func.ReturnOp)
         if not (is_ours or is_known or only_routes(op)):
             for buffers in touched:

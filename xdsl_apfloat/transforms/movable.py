@@ -11,6 +11,7 @@ from xdsl_apfloat.errors import CompileError, warn
 from xdsl_apfloat.transforms.editing import Cursor, defined_by, replace
 from xdsl_apfloat.transforms.moving import Selects, is_scalar_float_op
 from xdsl_apfloat.transforms.retyping import only_routes
+from xdsl_apfloat.transforms.symbols import callee_of
 
 _MOVING_DIALECTS = ("apfloat.", "func.", "memref.", "tensor.", "bufferization.", "printf.")
 _MOVING_OPS = {
@@ -103,7 +104,7 @@ def _advice(op: Operation) -> str:
 
 
 def _check_call(call: func.CallOp, selects: Selects, functions: dict[str, func.FuncOp]) -> None:
-    name = call.callee.string_value()
+    name = callee_of(call)
     if name in functions and not functions[name].is_declaration:
         return
     if any(selects(element_of(kind)) for kind in call.result_types):

@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import FunctionType
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from xdsl_apfloat.transforms.editing import Cursor, defined_by, set_type
+from xdsl_apfloat.transforms.symbols import callee_of
 
 _ROUTING_DIALECTS = ("scf.", "cf.")
 _ROUTING_OPS = {
@@ -85,7 +86,7 @@ class Retyping(ABC):
             case func.FuncOp():
                 return op.sym_name.data in self.inner_functions
             case func.CallOp():
-                return op.callee.string_value() in self.inner_functions
+                return callee_of(op) in self.inner_functions
             case func.ReturnOp() if (function := op.parent_op()) is not None:
                 return self._is_inner(function)
             case _:

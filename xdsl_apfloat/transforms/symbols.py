@@ -41,14 +41,18 @@ def references(op: Operation) -> Iterator[str]:
             yield attribute.root_reference.data
 
 
+def callee_of(call: func.CallOp) -> str:
+    return call.callee.root_reference.data
+
+
 def is_private(function: func.FuncOp) -> bool:
     return function.sym_visibility == StringAttr("private")
 
 
 def redirect_calls(ops: Iterable[Operation], renamed: dict[str, str]) -> None:
     for op in ops:
-        if isinstance(op, func.CallOp) and op.callee.string_value() in renamed:
-            op.callee = SymbolRefAttr(renamed[op.callee.string_value()])
+        if isinstance(op, func.CallOp) and callee_of(op) in renamed:
+            op.callee = SymbolRefAttr(renamed[callee_of(op)])
 
 
 class SymbolNames:

@@ -133,7 +133,9 @@ class Builder:
             with self.inside(block):
                 self.emit(scf.YieldOp(*(pair[side].ssa for pair in differing)))
         types = [pair[0].ssa.type for pair in differing]
-        results = iter(self.emit(scf.IfOp(condition.ssa, types, *([block] for block in blocks))).results)
+        results = iter(
+            self.emit(scf.IfOp(condition.ssa, types, Region(blocks[0]), Region(blocks[1]))).results
+        )
         return rebound(first, [one.ssa if one.ssa is other.ssa else next(results) for one, other in pairs])
 
     def loop(self, state: Value, test: Callable[[Value], Value], step: Callable[[Value], Value]) -> Value:

@@ -24,7 +24,7 @@ from xdsl_apfloat.language.functions import COMPILE_TIME
 class Source(NamedTuple):
     """What we need to know of a runtime function, whatever its arguments."""
 
-    function: FunctionType
+    function: Value
     tree: ast.FunctionDef
     signature: inspect.Signature
     static_parameters: frozenset[str]
@@ -57,7 +57,7 @@ class Compiled(NamedTuple):
 def _definitions(text: str) -> dict[int, ast.FunctionDef]:
     """The functions in a file, by the line of their first decorator."""
     functions = (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef))
-    return {min(part.lineno for part in (node, *node.decorator_list)): node for node in functions}
+    return {(node.decorator_list[0] if node.decorator_list else node).lineno: node for node in functions}
 
 
 @cache

@@ -124,7 +124,7 @@ def convert(builder: Builder, value: Value, target: ScalarType) -> Runtime:
     if not isinstance(value, Runtime):
         return builder.coerce(value, target)
     source = value.type
-    make: _Make
+    make: type[Operation]
     if source.is_float == target.is_float and source.width == target.width:
         return Runtime(value.ssa, target)
     if source.is_float and target.is_float:
@@ -137,7 +137,7 @@ def convert(builder: Builder, value: Value, target: ScalarType) -> Runtime:
         make = arith.TruncIOp
     else:
         make = arith.ExtSIOp if source.is_signed else arith.ExtUIOp
-    return builder.scalar(make(value.ssa, target.in_ir), target)
+    return builder.scalar(make.create(operands=[value.ssa], result_types=[target.in_ir]), target)
 
 
 def _integer(family: Family, builder: Builder, value: Value, width: Value) -> Runtime:

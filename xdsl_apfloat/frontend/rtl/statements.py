@@ -177,8 +177,10 @@ class Statements(Expressions):
             if any(isinstance(bound, Runtime) for bound in bounds):
                 return self._run_time_loop(node, _Counter(self.builder, bounds))
         items = self.items_of(self.evaluate(node.iter))
-        rounds: list[_Work] = [work for item in items for work in (_Round(node, item), *node.body)]
-        pending.extendleft(reversed([*rounds, _End(node)]))
+        pending.appendleft(_End(node))
+        for item in reversed(items):
+            pending.extendleft(reversed(node.body))
+            pending.appendleft(_Round(node, item))
 
     def _leave_round(self, stop: bool, pending: deque[_Work]) -> _Jump | None:
         # The marks of an unrolled loop are still pending exactly when it is the innermost.

@@ -122,4 +122,5 @@ def shape_of(value: Value) -> Hashable:
     if isinstance(value, tuple):
         return type(value), tuple(map(shape_of, value))
     # Python finds True equal to 1, and 0.0 to -0.0.
-    return type(value), repr(value) if isinstance(value, float) else value
+    shape: tuple[object, object] = type(value), repr(value) if isinstance(value, float) else value
+    return shape

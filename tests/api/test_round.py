@@ -1,0 +1,114 @@
+"""`ap.round`."""
+
+import math
+from fractions import Fraction
+
+import gmpy2
+import ml_dtypes
+import numpy as np
+import oracle
+import pytest
+from running import bits, seeded
+
+import xdsl_apfloat as ap
+
+
+@pytest.mark.parametrize("case", range(40))
+def test_agrees_with_the_oracle(case):
+    rng = seeded("round", case)
+    while not ap.Format(format := oracle.random_format(rng)).fits_double:
+        pass
+    options = rng.choice(oracle.MODES), rng.random() < 0.3, rng.random() < 0.3
+    layout = oracle.layout(format)
+    codes = oracle.edge_codes(rng, format, 60)
+    pairs = np.array([[oracle.to_double(layout.decode(code ^ bit)) for bit in (0, 1)] for code in codes])
+    with np.errstate(all="ignore"):
+        centres = np.concatenate(
+            [pairs[:, 0], (pairs / 2).sum(axis=1), [5e-324, -1.7e308, math.inf, 2.0**-1022]]
+        )
+        x = np.concatenate([centres, np.nextafter(centres, math.inf), np.nextafter(centres, -math.inf)])
+    wanted = bits([oracle.round_double(value, format, *options) for value in x])
+    assert ap.round(x, format, *options).view(np.uint64).tolist() == wanted, (format, options)
+    assert bits([ap.round(value, format, *options) for value in x.tolist()]) == wanted
+
+
+def test_integers_are_read_exactly():
+    above_a_tie = 2**60 + 2**52 + 1
+    assert ap.round(above_a_tie, "bf16") == 2**60 + 2**53
+    for x in (
+        np.array([above_a_tie]),
+        np.array([above_a_tie], np.uint64),
+        [above_a_tie, 0.5],
+        [above_a_tie, 2**70],
+    ):
+        assert ap.round(x, "bf16")[0] == 2**60 + 2**53
+    assert ap.round(np.array([-128, 127], np.int8), "e4m3").tolist() == [-128, 128]
+    assert ap.round(np.array([255], np.uint8), "e5m2").tolist() == [256]
+    assert ap.round(np.array([True, False]), "e4m3").tolist() == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "format", "kept"),
+    [
+        (np.float32, "bf16", True),
+        (np.float16, "e4m3fn", True),
+        (ml_dtypes.bfloat16, "e5m2", True),
+        (np.float16, "bf16", False),
+        (np.float32, "e8m24", False),
+        (np.longdouble, "f16", False),
+        (np.int32, "f16", False),
+    ],
+)
+def test_keeps_a_dtype_that_holds_the_format(dtype, format, kept):
+    x = np.array([[1.7, -19.0], [0.0, 3.3]]).astype(dtype)
+    rounded = ap.round(x, format)
+    assert rounded.dtype == (dtype if kept else np.float64)
+    assert rounded.astype(float).tolist() == [
+        [oracle.round_double(value, format) for value in row] for row in x
+    ]
+    assert type(ap.round(x[0, 0], format)) is rounded.dtype.type
+
+
+def test_any_layout_and_any_overlap():
+    x = np.random.default_rng(0).standard_normal((150, 200))
+    wanted = x.astype(np.float16).astype(float)
+    for view in (lambda a: a.T, lambda a: a[::-2, 1::3], lambda a: a[:0], lambda a: a[0, 0, ...]):
+        assert np.array_equal(ap.round(view(x), "f16"), view(wanted))
+    assert np.array_equal(ap.round(x.astype(">f8"), "f16"), wanted)
+    flat = x.ravel().copy()
+    ap.round(flat[:-1], "f16", out=flat[1:])
+    assert np.array_equal(flat[1:], wanted.ravel()[:-1])
+    assert ap.round(x, "f16", out=x) is x
+    assert np.array_equal(x, wanted)
+
+
+def test_formats_that_a_double_cannot_hold():
+    third = ap.round(Fraction(1, 3), "f128")
+    assert isinstance(third, gmpy2.mpfr)
+    assert abs(Fraction(*map(int, third.as_integer_ratio())) - Fraction(1, 3)) < Fraction(1, 2**114)
+    assert ap.round(np.array([0.1, 1e300]), "e15m10").tolist() == [
+        oracle.round_double(x, "e11m10") for x in (0.1, 1e300)
+    ]
+    for x, format in (
+        (np.array([1.7976e308]), "e15m10"),
+        (np.array([2**60 + 1]), "f128"),
+        ([2**70 + 1], "f128"),
+    ):
+        with pytest.raises(OverflowError, match="does not fit a float64"):
+            ap.round(x, format)
+
+
+@pytest.mark.parametrize(
+    ("x", "out", "message"),
+    [
+        ("0.1", None, "expected a real number"),
+        (np.ones(2, complex), None, "not complex128"),
+        ([1.0, None], None, "not NoneType"),
+        (np.ones(2), np.ones(3), r"shape \(2,\)"),
+        (np.ones(2), np.ones(2, np.float16), "cannot hold e8m7"),
+        (np.ones(2), np.broadcast_to(1.0, 2), "read-only"),
+    ],
+)
+def test_bad_arguments(x, out, message):
+    with pytest.raises(TypeError, match=message):
+        ap.round(x, "bf16", out=out)
