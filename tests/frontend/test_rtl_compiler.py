@@ -1,4 +1,4 @@
-"""The compiler of the runtime library: compiled functions against plain Python, and mistakes at their lines."""
+"""The compiler of the runtime library: its results against plain Python, and mistakes at their lines."""
 
 import inspect
 import math
@@ -14,7 +14,17 @@ import xdsl_apfloat as ap
 from xdsl_apfloat.errors import position_of
 from xdsl_apfloat.frontend.rtl.builder import Builder
 from xdsl_apfloat.frontend.rtl.values import DOUBLE, Family, Runtime, ScalarType, flattened
-from xdsl_apfloat.language import Signed, Single, Static, Unsigned, bits_of, leading_zeros, runtime, single_of
+from xdsl_apfloat.language import (
+    Signed,
+    Single,
+    Static,
+    Table,
+    Unsigned,
+    bits_of,
+    leading_zeros,
+    runtime,
+    single_of,
+)
 from xdsl_apfloat.lowering.linker import Linker
 from xdsl_apfloat.rtl import integers
 
@@ -135,6 +145,19 @@ def test_hardware_floats(engine):
     function = compiled(hardware, DOUBLE, DOUBLE, engine=engine)
     assert function(-7.3, 0.1) == (-float(np.float32(-7.3) * np.float32(0.1)), math.sqrt(7.3), 0.1, -7)
     assert function(2.0, math.nan)[2] == max(2.0, math.nan)
+
+
+@runtime
+def look_up(table: Static[Table], index):
+    return table[index]
+
+
+@each_engine
+@pytest.mark.parametrize("width", [5, 16, 40, 130])
+def test_tables(width, engine):
+    entries = tuple(3**power % 2**width for power in range(200))
+    function = compiled(look_up, Table("powers", width, entries), U8, engine=engine)
+    assert tuple(function(index) % 2**width for index in range(200)) == entries
 
 
 @runtime

@@ -13,11 +13,13 @@ from xdsl_apfloat.language.intrinsics import (
     truncate,
 )
 from xdsl_apfloat.language.scalars import Signed, Single, Unsigned
+from xdsl_apfloat.language.tables import Table
 
 __all__ = [
     "Signed",
     "Single",
     "Static",
+    "Table",
     "Unsigned",
     "bits_of",
     "ceiling",

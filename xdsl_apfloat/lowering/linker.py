@@ -5,14 +5,16 @@ from collections.abc import Hashable
 from types import FunctionType
 from typing import cast
 
-from xdsl.dialects import func
+from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import BlockArgument, Operation
 
 from xdsl_apfloat.errors import CompileError, position_of
+from xdsl_apfloat.frontend.rtl import tables
 from xdsl_apfloat.frontend.rtl.builder import Builder
 from xdsl_apfloat.frontend.rtl.functions import Compiled, Source, compile_function, source_of
 from xdsl_apfloat.frontend.rtl.values import Mistake, Value, flattened, rebound, shape_of
+from xdsl_apfloat.language import Table
 from xdsl_apfloat.language.functions import placement_of
 from xdsl_apfloat.transforms.symbols import SymbolNames
 
@@ -24,6 +26,7 @@ class Linker:
         self._symbol_table = symbol_table
         self._names = SymbolNames(symbol_table)
         self._linked: dict[Hashable, Compiled] = {}
+        self._tables: dict[Table, memref.GlobalOp] = {}
         self._in_progress: list[Hashable] = []
 
     def call(self, builder: Builder, function: Value, *arguments: Value, **keywords: Value) -> Value:
@@ -51,6 +54,14 @@ class Linker:
             return rebound(result, [passed[cast(BlockArgument, value)] for value in flattened(result)])
         call = func.CallOp(callee.sym_name.data, flattened(values), callee.function_type.outputs.data)
         return rebound(result, builder.emit(call).results)
+
+    def table(self, builder: Builder, table: Table) -> memref.GlobalOp:
+        """The global that holds the table."""
+        if table not in self._tables:
+            self._tables[table] = definition = tables.define(table, self._names.fresh(f"rtl${table.name}"))
+            definition.location = builder.location
+            self._symbol_table.regions[0].block.add_op(definition)
+        return self._tables[table]
 
     def _link(self, source: Source, arguments: dict[str, Value]) -> Compiled:
         statics = [value for name, value in arguments.items() if name in source.static_parameters]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 
-from xdsl.dialects import arith, cf, func, scf
+from xdsl.dialects import arith, cf, func, memref, scf
 from xdsl.dialects.builtin import FloatAttr, IntegerAttr, LocationAttr, f32, f64
 from xdsl.ir import Block, Operation, Region
 
@@ -24,7 +24,15 @@ from xdsl_apfloat.frontend.rtl.values import (
 
 # Running a few ops for nothing is cheaper than a branch, and keeps a loop vectorizable.
 _SPECULATION_LIMIT = 24
-_NEVER_SPECULATED = (func.CallOp, cf.AssertOp, arith.DivUIOp, arith.RemUIOp, scf.IfOp, scf.WhileOp)
+_NEVER_SPECULATED = (
+    func.CallOp,
+    cf.AssertOp,
+    memref.LoadOp,
+    arith.DivUIOp,
+    arith.RemUIOp,
+    scf.IfOp,
+    scf.WhileOp,
+)
 
 
 class Builder:

@@ -7,10 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
+from xdsl.dialects import memref
+
 from xdsl_apfloat.errors import CompileError, Position
-from xdsl_apfloat.frontend.rtl import operators
+from xdsl_apfloat.frontend.rtl import operators, tables
 from xdsl_apfloat.frontend.rtl.builder import Builder
 from xdsl_apfloat.frontend.rtl.values import Mistake, Runtime, Value, describe
+from xdsl_apfloat.language import Table
 from xdsl_apfloat.language.functions import placement_of
 
 _AT_COMPILE_TIME: dict[type, Callable[..., Value]] = {
@@ -47,6 +50,9 @@ _AT_COMPILE_TIME: dict[type, Callable[..., Value]] = {
 class Linker(Protocol):
     def call(self, builder: Builder, function: Value, *arguments: Value, **keywords: Value) -> Value:
         """Emits a call of the runtime function, specialized for these arguments."""
+
+    def table(self, builder: Builder, table: Table) -> memref.GlobalOp:
+        """The global that holds the table."""
 
 
 @dataclass(frozen=True)
@@ -143,8 +149,10 @@ class Expressions:
         return getattr(owner, name)
 
     def _subscript(self, container: Value, index: Value) -> Value:
+        if isinstance(container, Table):
+            return tables.look_up(self.builder, container, self.linker.table(self.builder, container), index)
         if _any_runtime([container, index]):
-            raise Mistake("only a tuple can be indexed, and only by a compile-time value")
+            raise Mistake("only a Table takes a run-time index, and a scalar takes none")
         return container[index]
 
     def _spread(self, nodes: Sequence[ast.expr]) -> Iterator[Value]:

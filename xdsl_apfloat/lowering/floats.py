@@ -1,0 +1,113 @@
+"""Lowers the `apfloat` dialect to calls into the runtime library."""
+
+from functools import cache
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import ArrayAttr, IntegerType
+from xdsl.ir import Attribute, Operation, ParametrizedAttribute, SSAValue
+
+from xdsl_apfloat.dialects.apfloat import ComputeOp, ConstantOp, FloatType
+from xdsl_apfloat.dialects.apfloat.attributes import format_of, is_float
+from xdsl_apfloat.lowering.chains import chained_ops
+from xdsl_apfloat.lowering.linker import Linker
+from xdsl_apfloat.lowering.representation import Representation
+from xdsl_apfloat.numerics.operations import Signature
+from xdsl_apfloat.rtl import entries
+from xdsl_apfloat.rtl.exactness import computes_on_carriers
+from xdsl_apfloat.transforms import symbols
+from xdsl_apfloat.transforms.editing import Cursor, defined_by, replace, set_type
+from xdsl_apfloat.transforms.retyping import Retyping
+
+
+class FloatLowering(Retyping):
+    def __init__(self, table: Operation, uses_carriers: bool) -> None:
+        self.ops = list(symbols.walk_scope(symbols.members(table)))
+        self.forms = Representation(Linker(table), uses_carriers)
+        functions = symbols.functions_of(table).items()
+        self.inner_functions = {
+            name for name, op in functions if symbols.is_private(op) and not op.is_declaration
+        }
+        # A function that is named in any other way than by a call may be called from anywhere.
+        self.inner_functions -= {
+            name for op in self.ops if op.name != "func.call" for name in symbols.references(op)
+        }
+
+    def apply(self) -> None:
+        # Retyping erases the formats from the ops, so read them first.
+        constants = [(op, op.code, op.format) for op in self.ops if isinstance(op, ConstantOp)]
+        computed = [
+            (op, op.signature, op.operand_types, op.result.type)
+            for op in self.ops
+            if isinstance(op, ComputeOp)
+        ]
+        chained = chained_ops(self.ops) if self.forms.uses_carriers and computed else set()
+        self.run(self.ops)
+        self._retype_the_rest()
+        for constant, code, format in constants:
+            replace(constant, self.forms.constant(Cursor.before(constant), code, format))
+        for op, signature, operand_types, result_type in computed:
+            replace(op, self._compute(op, signature, list(operand_types), result_type, op in chained))
+
+    def _compute(
+        self,
+        op: Operation,
+        signature: Signature,
+        kinds: list[Attribute],
+        result_kind: Attribute,
+        is_chained: bool,
+    ) -> SSAValue:
+        forms, cursor = self.forms, Cursor.before(op)
+        if signature.operation.name == "from_bits":
+            return forms.from_bits(cursor, op.operands[0], signature.format)
+        if signature.operation.name == "to_bits":
+            return forms.to_code(cursor, op.operands[0], kinds[0])
+        on_carriers = forms.uses_carriers and computes_on_carriers(signature)
+        enter, leave = (
+            (forms.to_carrier, forms.from_carrier) if on_carriers else (forms.to_code, forms.from_code)
+        )
+        pairs = zip(op.operands, kinds, strict=True)
+        operands = tuple(enter(cursor, value, kind) if is_float(kind) else value for value, kind in pairs)
+        if on_carriers:
+            result = forms.call(cursor, entries.on_carriers, operands, signature, is_chained)
+        else:
+            result = forms.call(cursor, entries.on_codes, operands, signature)
+        return leave(cursor, result, result_kind) if is_float(result_kind) else result
+
+    def _retype_the_rest(self) -> None:
+        """Memrefs and other containers, public signatures, and the types that globals declare."""
+
+        @cache
+        def stored(attribute: Attribute) -> Attribute:
+            if isinstance(attribute, FloatType):
+                return IntegerType(attribute.data.storage_width)
+            if isinstance(attribute, ArrayAttr):
+                return ArrayAttr(map(stored, attribute.data))
+            if isinstance(attribute, ParametrizedAttribute):
+                parameters = tuple(map(stored, attribute.parameters))
+                return attribute if parameters == attribute.parameters else attribute.new(parameters)
+            return attribute
+
+        for op in self.ops:
+            for value in defined_by(op):
+                set_type(value, stored(value.type))
+            op.properties = {name: stored(attribute) for name, attribute in op.properties.items()}
+
+    def new_type(self, old: Attribute) -> Attribute | None:
+        return self.forms.register_type(old.data) if isinstance(old, FloatType) else None
+
+    def computes(self, op: Operation) -> bool:
+        return isinstance(op, ComputeOp | ConstantOp)
+
+    def border_type(self, old: Attribute, op: Operation, role: SSAValue | int) -> Attribute:
+        return IntegerType(format_of(old).storage_width)
+
+    def bring_in(self, cursor: Cursor, value: SSAValue, old: Attribute) -> SSAValue:
+        return self.forms.from_bits(cursor, value, format_of(old))
+
+    def send_out(self, cursor: Cursor, value: SSAValue, old: Attribute, border: Attribute) -> SSAValue:
+        code = self.forms.to_code(cursor, value, old)
+        return (
+            code
+            if code.type == border
+            else cursor.value(arith.ExtUIOp.create(operands=[code], result_types=[border]))
+        )
