@@ -23,7 +23,7 @@ _OFFSET = ScalarType(Family.SIGNED, 64)
 
 
 def _layout(table: Table) -> tuple[int, int]:
-    """The width of a cell, and the cells to an entry. xDSL and MLIR agree on dense data only for C's widths."""
+    """The cell width, and the cells to an entry. xDSL and MLIR agree on dense data only at C's widths."""
     cell = next((width for width in (8, 16, 32) if table.width <= width), 64)
     return cell, -(-table.width // cell)
 
