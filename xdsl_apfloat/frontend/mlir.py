@@ -1,6 +1,7 @@
 """Reads MLIR text. Every op gets a source position, and every mistake becomes a located `CompileError`."""
 
 import re
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from xdsl.ir import AttributeInvT, Operation, SSAValue
 from xdsl.ir.affine import AffineExpr
 from xdsl.parser import UnresolvedOperand
 from xdsl.utils.exceptions import MultipleSpansParseError, ParseError
+from xdsl.utils.lexer import Input
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRTokenKind
 
 from xdsl_apfloat.dialects.apfloat import APFloat
@@ -28,9 +30,11 @@ _GENERIC_FORM = "`mlir-opt --mlir-print-op-generic` rewrites a file in that form
 # xDSL's messages that do not say what is wrong or what to do, each with one that does.
 _REWORDINGS = {
     r"could not parse entire input!": "expected an op, or an alias such as `!name = type`",
+    r"end of file reached before closing string literal.": "this string is not closed on its line, "
+    "or has a backslash that is not doubled",
     r"in block definition": "expected an op, a block label or `}`",
     r"undefined symbol alias '(#loc.*)'": r"`\1` is not defined above its use; move its definition up, "
-    "or print the file with `mlir-opt --mlir-print-local-scope`",
+    "or print the file without `--mlir-print-debuginfo`",
     r"undefined symbol alias '(.*)'": r"`\1` is not defined above its use",
     r"'(.*)' is not registered": r"unknown type or attribute `\1`",
 }
@@ -38,6 +42,7 @@ _REWORDINGS = {
 _STUMBLING_BLOCKS = {
     r"symbol\(": "xDSL cannot read `symbol(%x)` in an index; write `%x` alone",
     r"(?<=\d)[eE][+-]?\d": "a float literal needs a point before its exponent, as in 1.0e-3",
+    r"loc\(": "xDSL cannot read a location here; print the file without `--mlir-print-debuginfo`",
     r"overflow<": "xDSL cannot read overflow flags on this op; remove them",
 }
 
@@ -86,11 +91,16 @@ def default_context() -> Context:
     return context
 
 
+class _Lexer(MLIRLexer):
+    # xDSL's pattern, made possessive: it takes exponential time to fail on a string that is not closed.
+    _unescaped_characters_regex = re.compile(r'"(?:[^"\\\n\v\f]++|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+"')
+
+
 class _LocatingParser(ExactParser):
     def __init__(self, context: Context, text: str, name: str) -> None:
         # xDSL's constructor reads the first token, and so could fail outside `read`.
         super().__init__(context, "", name)
-        self.lexer.input = type(self.lexer.input)(text, name)
+        self._parser_state.lexer = _Lexer(Input(text, name))
         self._line_starts = [0, *(newline.end() for newline in re.finditer("\n", text))]
         self._first_uses: dict[str, int] = {}
         self._statement = 0
@@ -179,6 +189,9 @@ class _LocatingParser(ExactParser):
         if match := re.fullmatch(r"operation (\S+) does not have a custom format\.?", message):
             message = f"xDSL reads `{match[1]}` only in generic form; {_GENERIC_FORM}"
             return CompileError(message, self._position(self._statement))
+        if message.startswith("unexpected character") and not "!" <= text[offset] <= "~":
+            name = unicodedata.name(text[offset], "a control code, as in coloured terminal output").lower()
+            message = f"unexpected character U+{ord(text[offset]):04X} ({name}); remove or retype it"
         for pattern, rewording in _REWORDINGS.items():
             if match := re.fullmatch(pattern, message):
                 message = match.expand(rewording)
@@ -196,7 +209,7 @@ class _LocatingParser(ExactParser):
         starts_line = not text[self.lexer.input.get_start_of_line(offset) : offset].strip()
         if offset != self.pos or not (is_at_end or (starts_line and self._is_in_statement)):
             return offset
-        lexer, end = MLIRLexer(self.lexer.input), offset
+        lexer, end = _Lexer(self.lexer.input), offset
         lexer.pos = self._statement
         while lexer.pos < offset and (token := lexer.lex()).span.start < offset:
             end = token.span.end

@@ -1,7 +1,7 @@
 """Float literals of MLIR, read exactly and rounded once. xDSL reads them through a Python double."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from xdsl.context import Context
 from xdsl.dialects import arith
@@ -65,20 +65,26 @@ class ExactParser(Parser):
 
     def restore_constants(self, module: ModuleOp) -> None:
         """Spells each constant that has a stand-in as its bits and a bitcast."""
-        for op in list(module.walk()) if self._stand_ins else ():
-            for attribute in (*op.properties.values(), *op.attributes.values()):
+        unrestored = dict(self._stand_ins)
+        for op in list(module.walk()) if unrestored else ():
+            for name, attribute in (*op.properties.items(), *op.attributes.items()):
                 if (stand_in := self._stand_ins.get(id(attribute))) is None:
                     continue
                 float_type = stand_in.attribute.type
-                if not isinstance(op, arith.ConstantOp) or list(op.result_types) != [float_type]:
-                    message = f"this {float_type} can only be the value of an arith.constant of that type"
-                    self.raise_error(message, stand_in.span)
+                if (op.name, name, op.result_types) != (arith.ConstantOp.name, "value", (float_type,)):
+                    self._refuse(stand_in)
                 bits = arith.ConstantOp(IntegerAttr(stand_in.code, float_type.bitwidth))
                 cast = arith.BitcastOp(bits, float_type)
                 bits.location = cast.location = op.location
                 cast.attributes |= op.attributes
                 Rewriter.replace_op(op, [bits, cast])
-                break
+                unrestored.pop(id(attribute), None)
+        for stand_in in unrestored.values():
+            self._refuse(stand_in)
+
+    def _refuse(self, stand_in: _StandIn) -> NoReturn:
+        message = f"this {stand_in.attribute.type} can only be the value of an arith.constant of that type"
+        self.raise_error(message, stand_in.span)
 
     @dataclass
     class _TensorLiteralElement(AttrParser._TensorLiteralElement):

@@ -4,6 +4,7 @@ xDSL's verifier gives no position, is quadratic in calls and in blocks, and pass
 this walks the IR itself: it runs each op's own verifier, and checks the rest of what the engines rely on.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -49,6 +50,7 @@ def summary(problem: Exception | str) -> str:
         return "this is malformed; check its operands, types, attributes and regions"
     parts = problem.args if isinstance(problem, ValueError) else [problem]
     line = " ".join(" ".join(map(str, parts)).split()) or "xDSL does not support this"
+    line = re.sub(r"Unexpected attribute (.*)", r"this op cannot take \1", line)
     if line[1:2].islower():
         line = line[0].lower() + line[1:]
     return line if len(line) <= _LONGEST_MESSAGE else f"{line[:_LONGEST_MESSAGE]}..."
@@ -245,14 +247,11 @@ def _require_inputs(op: Operation, found: int, wanted: int) -> None:
 
 
 def _check_memref(op: Operation, symbols: Symbols) -> None:
-    match op:
-        case memref.GetGlobalOp():
-            name = op.name_.root_reference.data
-            if not isinstance(variable := symbols.get(name), memref.GlobalOp):
-                raise CompileError(f"there is no memref.global @{name}; define it in this module", op)
-            _require_types(op, f"the type of @{name}", op.result_types, [variable.type])
-        case memref.AllocaScopeOp():
-            _require_yield(op, _require_body(op, op.scope, (), memref.AllocaScopeReturnOp), op.result_types)
+    if isinstance(op, memref.GetGlobalOp):
+        name = op.name_.root_reference.data
+        if not isinstance(variable := symbols.get(name), memref.GlobalOp):
+            raise CompileError(f"there is no memref.global @{name}; define it in this module", op)
+        _require_types(op, f"the type of @{name}", op.result_types, [variable.type])
 
 
 def _check_arith(op: Operation, symbols: Symbols) -> None:
