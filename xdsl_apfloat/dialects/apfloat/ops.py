@@ -117,6 +117,9 @@ class ComputeOp(IRDLOperation):
                 raise VerifyException(f"the bits of {format} are an i{format.width}, not i{width}")
         if problem := _parameter_problem(self.OPERATION, self.parameter):
             raise VerifyException(problem)
+        # Among the attributes, a setting would be ignored, and then obeyed after a trip through generic form.
+        for name in self.attributes.keys() & {"rounding", *_FLAGS}:
+            raise VerifyException(f"`{name}` is not an attribute; write it as a keyword after the operands")
 
     def _verify_slot(self, role: str, slot: Slot, found: Attribute) -> None:
         match slot:
