@@ -1,0 +1,47 @@
+"""Runs a function, and prints its results and the arrays that it changed."""
+
+import argparse
+import re
+
+from xdsl_apfloat.numerics.rounding import Mode
+from xdsl_apfloat.tools.command import Command
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    # argparse would take -1e-3 and -inf for options.
+    parser._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
+    parser.add_argument("file", metavar="FILE", help="an MLIR file")
+    parser.add_argument("function", metavar="FUNCTION", help="the name of a public function")
+    parser.add_argument(
+        "values",
+        metavar="ARG",
+        nargs="*",
+        default=[],
+        help="a number, a nested list of numbers, or a .npy file",
+    )
+    parser.add_argument("--format", metavar="F", help="move the float ops to this format, such as e5m10")
+    parser.add_argument(
+        "--rounding",
+        metavar="R",
+        choices=[mode.value for mode in Mode],
+        default=Mode.TO_NEAREST_EVEN.value,
+        help="one of %(choices)s (default: %(default)s)",
+    )
+    parser.add_argument("--flush", action="store_true", help="make subnormal numbers zero")
+    parser.add_argument("--saturate", action="store_true", help="overflow to the largest finite value")
+    parser.add_argument(
+        "--mode", choices=["op", "mem"], default="op", help="mem moves memory to the format too"
+    )
+    parser.add_argument("--lowering", choices=["auto", "integer"], default="auto", help="auto is the faster")
+    parser.add_argument("--engine", choices=["jit", "interpreter"], default="jit", help="jit is the faster")
+    parser.add_argument("--unchecked", action="store_true", help="do not test that accesses are in bounds")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument("--save", metavar="FILE.npz", help="save the arrays, and do not print the arguments")
+
+
+def execute(options: argparse.Namespace, command: Command) -> None:
+    from xdsl_apfloat.tools.calling import Call
+
+    call = Call(options, command)
+    call.run()
+    call.report()
