@@ -20,5 +20,8 @@ atexit.register(shutil.rmtree, config.test_exec_root, ignore_errors=True)
 # The commands under test, and filecheck, are installed beside the Python that runs lit.
 config.environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 
+# lit does not quote paths, and that of a checkout may have spaces in it.
+config.substitutions += [("%s", '"%s"'), ("%t", '"%t"')]
+
 if shutil.which("mlir-opt-22"):
     config.available_features.add("mlir-opt")
