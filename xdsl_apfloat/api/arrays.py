@@ -23,7 +23,7 @@ _OBJECT_HEADER = object.__basicsize__
 
 
 def _address(array: NDArray[Any]) -> int:
-    """`PyArray_DATA` of NumPy's C ABI. It is ten times as fast as `array.ctypes.data`."""
+    """`PyArray_DATA` of NumPy's C ABI. `array.ctypes.data` takes several times as long."""
     return _read_pointer(id(array) + _OBJECT_HEADER).value
 
 
@@ -64,36 +64,40 @@ class ArrayConverter(Converter):
     def __init__(self, type: Attribute, written: bool, position: Position | None) -> None:
         self._layout, self._dtype = layout_of(type), dtype_of(type)
         self._written, self._position = written, position
-        self._rank = len(self._layout.sizes)
+        self._rank, self._strides = len(self._layout.sizes), self._layout.strides
         self._static_sizes = [(i, size) for i, size in enumerate(self._layout.sizes) if size is not None]
         self._accepted = {self._dtype}
 
     def to_engine(self, value: Any) -> Sequence[Any]:
-        if not isinstance(value, np.ndarray) or not (
-            value.dtype in self._accepted or self._admit(value.dtype)
-        ):
+        if not isinstance(value, np.ndarray) or not (value.dtype is self._dtype or self._admit(value.dtype)):
             raise self._mismatch(value)
-        shape, flags = value.shape, value.flags
+        shape = value.shape
         if len(shape) != self._rank:
             raise self._mismatch(value)
         for i, size in self._static_sizes:
             if shape[i] != size:
                 raise self._mismatch(value)
-        if self._written and not flags.writeable:
+        if not value.flags.carray:  # Aligned, writable and contiguous, which any memref takes.
+            self._check_flags(value)
+        if self._strides is not None:
+            return self._strided(value, self._strides)
+        return (_address(value), 0, value.nbytes, *shape)
+
+    def _check_flags(self, array: NDArray[Any]) -> None:
+        if self._written and not array.flags.writeable:
             raise TypeError("may be written to, and this array is read-only; pass a copy")
-        if not flags.aligned:
+        if not array.flags.aligned:
             raise TypeError("takes an aligned array, and this one is not; pass a copy")
-        if self._layout.strides is not None:
-            return self._strided(value, self._layout.strides)
-        if not flags.c_contiguous:
+        if self._strides is None and not array.flags.c_contiguous:
             raise TypeError(
                 "takes a C-contiguous array, and this one is not; "
                 "pass np.ascontiguousarray of it, or give the memref a strided layout"
             )
-        return (_address(value), 0, value.nbytes, *shape)
 
     def _admit(self, dtype: np.dtype[Any]) -> bool:
-        """Whether another dtype holds the same cells. If so, it is remembered."""
+        """Whether a dtype holds the same cells. Those that do are remembered."""
+        if dtype in self._accepted:
+            return True
         element = self._layout.element
         if dtype.itemsize != self._dtype.itemsize or not dtype.isnative or dtype.hasobject:
             return False
@@ -136,7 +140,7 @@ class ArrayConverter(Converter):
         base, _, _, *shape = islice(scalars, 3 + self._rank)
         shape, cell = list(map(INDEX.signed, shape)), self._dtype.itemsize
         address, strides = base, None
-        if self._layout.strides is not None:
+        if self._strides is not None:
             offset, *steps = (INDEX.signed(each) * cell for each in islice(scalars, 1 + self._rank))
             address, strides = base + offset, tuple(steps)
         if min(shape, default=1) == 0:

@@ -11,6 +11,7 @@ from xdsl_apfloat.api.arrays import ArrayConverter, dtype_of, memory_of
 from xdsl_apfloat.api.scalars import Converter, scalar_converter
 from xdsl_apfloat.engines.engine import Callee
 from xdsl_apfloat.errors import OptionError, Position, position_of
+from xdsl_apfloat.lowering.lower import lower
 from xdsl_apfloat.targets.walker.symbols import public_functions
 
 __all__ = ["ENGINES", "Function", "Program", "dtype_of"]
@@ -109,7 +110,6 @@ def _compile(module: ModuleOp, engine: str, lowering: str, checked: bool) -> dic
 
         return interpreter.compile_module(module)
     from xdsl_apfloat.engines import jit
-    from xdsl_apfloat.lowering.lower import lower
 
     lower(module, lowering)
     return jit.compile_module(module, checked)

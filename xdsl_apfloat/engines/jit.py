@@ -17,7 +17,8 @@ from xdsl_apfloat.targets.walker.module import Entry
 from xdsl_apfloat.targets.walker.writer import F64, POINTER, Scalar
 
 _LIBC = ctypes.CDLL(None)
-_ENTRY_POINT = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)
+# With no argument types, ctypes passes the frame as a pointer without a costly conversion.
+_ENTRY_POINT = ctypes.CFUNCTYPE(ctypes.c_int)
 _STACK_RESERVE = 256 << 10
 
 
@@ -27,17 +28,18 @@ def compile_module(module: ModuleOp, checked: bool) -> dict[str, Callee]:
         return {}
     exports = [symbol("entry", name) for name in translation.entries]
     exports += [variable.symbol for variable in translation.globals]
-    library = native.load_object(native.compile_object(translation.text), exports)
+    library = native.Library(native.compile_object(translation.text), exports)
     return {name: _bind(name, entry, translation, library) for name, entry in translation.entries.items()}
 
 
 def _slots(padding: int, scalars: Sequence[Scalar]) -> struct.Struct:
-    codes = ("d" if scalar == F64 else "Q" if scalar.size <= 8 else f"{scalar.size}s" for scalar in scalars)
-    return struct.Struct(f"<{padding}x{''.join(codes)}")
+    """`struct` packs a size_t, which is 64 bits here, several times as fast as a `Q`."""
+    codes = ("d" if scalar == F64 else "N" if scalar.size <= 8 else f"{scalar.size}s" for scalar in scalars)
+    return struct.Struct(f"@{padding}x{''.join(codes)}")
 
 
-def _bind(name: str, entry: Entry, translation: Translation, library: Any) -> Callee:
-    address = library[symbol("entry", name)]
+def _bind(name: str, entry: Entry, translation: Translation, library: native.Library) -> Callee:
+    address = library.addresses[symbol("entry", name)]
     entry_point = _ENTRY_POINT(address)
     # Without this, the code could be freed while the function is still in use.
     entry_point.library = library  # type: ignore[attr-defined]
@@ -49,7 +51,8 @@ def _bind(name: str, entry: Entry, translation: Translation, library: Any) -> Ca
     has_wide_results = any(scalar.size > 8 for scalar in entry.results)
     returns_memory, failures, recurses = POINTER in entry.results, translation.failures, translation.recurses
     variables = [
-        Memory(library[name], size, library, not constant) for name, size, constant in translation.globals
+        Memory(library.addresses[name], size, library, not constant)
+        for name, size, constant in translation.globals
     ]
 
     def run(arguments: list[Any]) -> tuple[Sequence[Any], Sequence[Memory]]:

@@ -1,68 +1,77 @@
 """Turns LLVM IR into code for this CPU, and loads it. Only this module uses llvmlite."""
 
 import threading
-from collections.abc import Iterable
-from contextlib import closing
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import cache
-from itertools import count
 from typing import Any
 
 import llvmlite.binding as llvm
+from llvmlite.binding.newpassmanagers import NewPassManager
 
 from xdsl_apfloat.errors import CompileError
+from xdsl_apfloat.targets.llvm import support
 
-# llvmlite locks each call, but the target machine and the linker are shared across several.
+# llvmlite locks each call, but the target machine is shared across several.
 _LOCK = threading.RLock()
-_LIBRARY_NUMBERS = count()
 
 
 @cache
 def _machine() -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
-        llvm.get_host_cpu_name(),
-        llvm.get_host_cpu_features().flatten(),
-        opt=3,
-        reloc="pic",
-        codemodel="small",
-    )
+    name, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(name, features, opt=3, reloc="pic", codemodel="small")
 
 
-@cache
-def _linker() -> Any:
-    return llvm.create_lljit_compiler(_machine(), use_jit_link=True, suppress_errors=True)
-
-
-def optimize(text: str) -> Any:
-    """The module at O3, in a context of its own, so that its types and constants go when it does."""
+@contextmanager
+def optimized(text: str) -> Iterator[Any]:
+    """The module at O3. It has a context of its own, so that its types and constants go when it does."""
     with _LOCK:
         machine = _machine()
         heading = f'target triple = "{machine.triple}"\ntarget datalayout = "{machine.target_data}"\n'
-        module = llvm.parse_assembly(heading + text, llvm.create_context())
-        module.verify()
-        options = llvm.create_pipeline_tuning_options(speed_level=3)
-        options.loop_vectorization = options.slp_vectorization = True
-        builder = llvm.create_pass_builder(machine, options)
-        with closing(builder), closing(builder.getModulePassManager()) as passes:
-            passes.run(module, builder)
-        return module
+        with llvm.create_context() as context, llvm.parse_assembly(heading + text, context) as module:
+            module.verify()
+            options = llvm.create_pipeline_tuning_options(speed_level=3)
+            options.loop_vectorization = options.slp_vectorization = True
+            with llvm.create_pass_builder(machine, options) as builder:
+                passes = builder.getModulePassManager()
+                passes.run(module, builder)
+                # llvmlite's own `close` finds the wrong `_dispose`, and leaks 50 KB a module.
+                NewPassManager._dispose(passes)
+                passes.detach()
+            yield module
 
 
 def compile_object(text: str) -> bytes:
-    with _LOCK, closing(optimize(text)) as module:
+    with optimized(text) as module:
         return bytes(_machine().emit_object(module))
 
 
-def load_object(image: bytes, symbols: Iterable[str]) -> Any:
-    """A library that maps these symbols to their addresses. Its code is freed when it is dropped."""
-    builder = llvm.JITLibraryBuilder().add_object_img(image).add_current_process()
-    for symbol in symbols:
-        builder.export_symbol(symbol)
-    with _LOCK:
-        try:
-            return builder.link(_linker(), f"program{next(_LIBRARY_NUMBERS)}")
-        except RuntimeError as error:
-            raise CompileError(
-                f'the JIT cannot link this program; try engine="interpreter": {error}'
-            ) from None
+@cache
+def _compiler_runtime() -> bytes:
+    return compile_object(support.compiler_runtime())
+
+
+class Library:
+    """Loaded object code. It is freed when this object is dropped."""
+
+    def __init__(self, image: bytes, symbols: Sequence[str]) -> None:
+        builder = llvm.JITLibraryBuilder().add_object_img(image).add_current_process()
+        if any(symbol.encode() in image for symbol in support.COMPILER_RUNTIME_SYMBOLS):
+            builder.add_object_img(_compiler_runtime())
+        for symbol in symbols:
+            builder.export_symbol(symbol)
+        with _LOCK, ExitStack() as resources:
+            # A linker of its own, since a shared one keeps a trace of every library.
+            linker = llvm.create_lljit_compiler(_machine(), use_jit_link=True, suppress_errors=True)
+            resources.enter_context(linker)
+            try:
+                tracker = resources.enter_context(builder.link(linker, "program"))
+            except RuntimeError as error:
+                raise CompileError(f'cannot link this program; try engine="interpreter": {error}') from None
+            self.addresses: dict[str, int] = {symbol: tracker[symbol] for symbol in symbols}
+            # Not at exit, when a daemon thread may still be running the code.
+            weakref.finalize(self, resources.pop_all().close).atexit = False

@@ -7,11 +7,13 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.utils.target import Target
 
+from xdsl_apfloat.frontend.verification import verify
 from xdsl_apfloat.lowering.lower import lower
 from xdsl_apfloat.targets.llvm.writer import ExportedGlobal, LLVMWriter
 from xdsl_apfloat.targets.walker.module import Entry, write_module
 from xdsl_apfloat.targets.walker.symbols import public_functions
 from xdsl_apfloat.targets.walker.writer import Failure
+from xdsl_apfloat.transforms.op_mode import emulate_small_floats
 
 
 class Translation(NamedTuple):
@@ -44,6 +46,8 @@ class LLVMIRTarget(Target):
     checked: bool = False
 
     def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
+        verify(module)
         lowered = module.clone()
+        emulate_small_floats(lowered)
         lower(lowered, "auto")
         output.write(translate(lowered, self.checked).text)

@@ -195,7 +195,7 @@ class PythonWriter(Writer):
     @contextmanager
     def count(self, start: Value, stop: Value, step: Value) -> Iterator[Value]:
         counter = Value(self._fresh("v"), start.type)
-        # A loop that runs no steps may have any step, but `range` refuses 0 and counts down below it.
+        # A loop that runs no steps may have any step, but `range` refuses 0.
         bounds = f"{scalars.signed(start)}, {scalars.signed(stop)}, {step} or 1"
         with self._suite(f"for {counter} in range({bounds}):", counter):
             if start.bits is None or start.bits >= start.type.sign_bit:

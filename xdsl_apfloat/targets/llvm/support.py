@@ -1,5 +1,8 @@
 """Functions that generated code calls, as LLVM IR. A module gets only those that it uses."""
 
+ATTRIBUTES = 'attributes #0 = { nounwind "prefer-vector-width"="512" }\n'
+COMPILER_RUNTIME_SYMBOLS = ("__udivti3", "__umodti3")
+
 # The blocks of a call are chained, so that a failure leaks none and a wrong `dealloc` is noticed.
 ALLOCATE = """\
 declare noalias ptr @calloc(i64, i64)
@@ -129,3 +132,18 @@ done:
   ret {{{wide}, {wide}}} %both
 }}
 """
+
+
+def compiler_runtime() -> str:
+    """A module with the helpers for divisions that the optimizer makes itself, to count an i128 loop."""
+    helpers = [
+        f"""\
+define i128 @{name}(i128 %dividend, i128 %divisor) #0 {{
+  %both = call {{i128, i128}} @support.divide.i128(i128 %dividend, i128 %divisor)
+  %result = extractvalue {{i128, i128}} %both, {position}
+  ret i128 %result
+}}
+"""
+        for position, name in enumerate(COMPILER_RUNTIME_SYMBOLS)
+    ]
+    return "\n".join([division(128), *helpers, ATTRIBUTES])

@@ -79,8 +79,7 @@ class LLVMWriter(ScalarWriter):
         self._stack_used = self._scoped_allocations = 0
 
     def text(self) -> str:
-        attributes = 'attributes #0 = { nounwind "prefer-vector-width"="512" }\n'
-        return "\n".join([*self.definitions, attributes])
+        return "\n".join([*self.definitions, support.ATTRIBUTES])
 
     # Functions
 

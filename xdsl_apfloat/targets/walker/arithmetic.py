@@ -1,7 +1,6 @@
 """Scalar ops: `arith`, the exact ops of `math`, `apfloat` and `llvm.mlir.undef`."""
 
 import struct
-from collections.abc import Sequence
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import FloatAttr, IntegerAttr
@@ -13,7 +12,7 @@ from xdsl_apfloat.dialects.apfloat.ops import OP_CLASSES
 from xdsl_apfloat.numerics.arithmetic import PREDICATES
 from xdsl_apfloat.targets.walker.core import Handlers, Walker
 from xdsl_apfloat.targets.walker.layout import Item, flatten, scalar_of, unflatten
-from xdsl_apfloat.targets.walker.writer import BOOLEAN, F32, F64, Scalar, Value, Writer, integer
+from xdsl_apfloat.targets.walker.writer import BOOLEAN, F64, Scalar, Value, Writer, integer
 
 HANDLERS = Handlers()
 
@@ -78,12 +77,6 @@ def require_hardware_floats(walker: Walker, *types: Scalar) -> None:
         )
 
 
-def _predicate(walker: Walker, op: arith.CmpiOp | arith.CmpfOp, names: Sequence[str]) -> str:
-    if op.predicate.value.data not in range(len(names)):
-        raise walker.error(f"the predicate of {op.name} is a number from 0 to {len(names) - 1}")
-    return names[op.predicate.value.data]
-
-
 @HANDLERS.of("arith.constant")
 def _constant(walker: Walker, op: arith.ConstantOp) -> list[Value]:
     type = _result_type(op)
@@ -119,17 +112,15 @@ def _float_operation(walker: Walker, op: Operation) -> list[Value]:
 
 @HANDLERS.of("arith.cmpi")
 def _compare_integers(walker: Walker, op: arith.CmpiOp) -> list[Value]:
-    walker.expect([op.rhs.type], [op.lhs.type])
-    predicate = _predicate(walker, op, arith.CMPI_COMPARISON_OPERATIONS)
+    predicate = arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data]
     return [walker.code.compare(predicate, walker.scalar(op.lhs), walker.scalar(op.rhs))]
 
 
 @HANDLERS.of("arith.cmpf")
 def _compare_floats(walker: Walker, op: arith.CmpfOp) -> list[Value]:
-    walker.expect([op.rhs.type], [op.lhs.type])
     left, right = walker.scalars(op.operands)
     require_hardware_floats(walker, left.type)
-    return [walker.code.comparison(_predicate(walker, op, list(PREDICATES)), left, right)]
+    return [walker.code.comparison(list(PREDICATES)[op.predicate.value.data], left, right)]
 
 
 @HANDLERS.of("arith.select")
@@ -161,8 +152,6 @@ def _convert(walker: Walker, op: Operation) -> list[Value]:
         require_hardware_floats(walker, value.type)
     if not operation.startswith("fpto"):
         require_hardware_floats(walker, type)
-    if (value.type, type) != {"fpext": (F32, F64), "fptrunc": (F64, F32)}.get(operation, (value.type, type)):
-        raise walker.error("arith.extf goes to a wider type, and arith.truncf to a narrower one")
     return [walker.code.convert(operation, value, type)]
 
 

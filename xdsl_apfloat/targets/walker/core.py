@@ -11,7 +11,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from xdsl_apfloat.errors import CompileError
 from xdsl_apfloat.targets.walker.effects import Effects
-from xdsl_apfloat.targets.walker.graphs import dominator_order
+from xdsl_apfloat.targets.walker.graphs import block_order
 from xdsl_apfloat.targets.walker.layout import Item, MemRef, Variables, flatten, scalars_of, unflatten
 from xdsl_apfloat.targets.walker.symbols import Symbols
 from xdsl_apfloat.targets.walker.writer import Value, Writer
@@ -59,18 +59,12 @@ class Walker:
     def error(self, message: str) -> CompileError:
         return CompileError(message, self.code.op)
 
-    def item(self, value: SSAValue) -> Item:
-        if value not in self._items:
-            name = f"%{value.name_hint}" if value.name_hint else "an operand"
-            raise self.error(f"{name} is not defined on every path to this op; define it earlier")
-        return self._items[value]
-
     def items(self, values: Iterable[SSAValue], types: Sequence[Attribute] | None = None) -> list[Item]:
-        """`types` is what their receiver expects, which xDSL's verifier does not always check."""
+        """`types` is what their receiver expects, which the verifier does not check for every op."""
         values = tuple(values)
         if types is not None:
             self.expect([value.type for value in values], types)
-        return [self.item(value) for value in values]
+        return [self._items[value] for value in values]
 
     def expect(self, found: Sequence[Attribute], expected: Sequence[Attribute]) -> None:
         if tuple(found) != tuple(expected):
@@ -78,7 +72,7 @@ class Walker:
             raise self.error(f"this op passes on ({given}) where ({wanted}) is expected")
 
     def scalar(self, value: SSAValue) -> Value:
-        item = self.item(value)
+        item = self._items[value]
         if isinstance(item, MemRef):
             raise self.error(f"this op takes a scalar, not a {value.type}")
         return item
@@ -87,7 +81,7 @@ class Walker:
         return [self.scalar(value) for value in values]
 
     def memref(self, value: SSAValue) -> MemRef:
-        item = self.item(value)
+        item = self._items[value]
         if not isinstance(item, MemRef):
             raise self.error(f"this op takes a memref, not a {value.type}")
         return item
@@ -113,32 +107,25 @@ class Walker:
             raise self.error("the arguments of this op's region do not match what the op gives it")
         with self.code.scope() if is_closed(region) else nullcontext():
             if entry.last_op and entry.last_op.successors:
-                results = self._graph(region, arguments, types)
+                results = self._graph(entry, arguments, types)
             else:
                 results = self.items(self._block(entry, arguments) or (), types)
         self.code.op = owner
         return results
 
     def branch(self, target: Block, operands: Iterable[SSAValue]) -> None:
-        if target not in self._targets:
-            raise self.error("a branch can only go to a block of its own region")
         number, variables = self._targets[target]
-        variables.assign(self.items(operands, target.arg_types))
+        variables.assign(self.items(operands))
         self.code.jump(number)
 
-    def _graph(self, region: Region, arguments: Sequence[Item], types: Sequence[Attribute]) -> list[Item]:
-        code, order, outer_targets = self.code, dominator_order(region), self._targets
-        self._targets = {block: (i, Variables(code, block.arg_types)) for i, (block, _) in enumerate(order)}
-        self._targets[region.blocks[0]][1].assign(arguments)
+    def _graph(self, entry: Block, arguments: Sequence[Item], types: Sequence[Attribute]) -> list[Item]:
+        code, outer_targets = self.code, self._targets
+        blocks = enumerate(block_order(entry))
+        self._targets = {block: (number, Variables(code, block.arg_types)) for number, block in blocks}
+        self._targets[entry][1].assign(arguments)
         results = Variables(code, types)
-        dominators: list[Block] = []
         with code.graph():
-            for block, depth in order:
-                # xDSL does not verify dominance. Forgetting what does not dominate makes `item` do so.
-                while len(dominators) > depth:
-                    self._forget(dominators.pop())
-                dominators.append(block)
-                number, variables = self._targets[block]
+            for block, (number, variables) in self._targets.items():
                 with code.block(number):
                     operands = self._block(block, variables.read())
                     if operands is not None:
@@ -146,10 +133,6 @@ class Walker:
                         code.jump(None)
         self._targets = outer_targets
         return results.read()
-
-    def _forget(self, block: Block) -> None:
-        for value in (*block.args, *(result for op in block.ops for result in op.results)):
-            del self._items[value]
 
     def _block(self, block: Block, arguments: Sequence[Item]) -> Sequence[SSAValue] | None:
         """The operands with which the block leaves its region, or None if it branches."""

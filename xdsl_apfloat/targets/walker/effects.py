@@ -9,12 +9,13 @@ from xdsl.dialects.memref import GetGlobalOp, GlobalOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.traits import IsTerminator
 
-from xdsl_apfloat.targets.walker.symbols import Symbols, operations_in
+from xdsl_apfloat.targets.walker.symbols import Symbols
+from xdsl_apfloat.transforms.symbols import walk_scope
 
 Origin = int | GlobalOp
 """A parameter, by its position, or a global."""
 
-_WRITTEN_OPERAND = {"memref.store": 1, "affine.store": 1, "memref.atomic_rmw": 1, "memref.copy": 1}
+_WRITES_SECOND_OPERAND = {"memref.store", "affine.store", "memref.atomic_rmw", "memref.copy"}
 
 
 class Effects:
@@ -26,7 +27,7 @@ class Effects:
         users = [
             (function, op)
             for function in symbols.functions
-            for op in operations_in(function)
+            for op in walk_scope([function])
             if isinstance(op, CallOp) or _memrefs((*op.operands, *op.results))
         ]
         for function in symbols.functions:
@@ -48,7 +49,7 @@ class Effects:
 
     def _visit(self, function: FuncOp, op: Operation) -> None:
         if isinstance(op, GetGlobalOp):
-            self._extend(self._origins[op.memref], [self._symbols.find(op.name_, GlobalOp, op)])
+            self._extend(self._origins[op.memref], [self._symbols.find(op.name_, GlobalOp)])
         elif isinstance(op, CallOp):
             callee = self._symbols.callee(op)
             self._extend(self.written[function], self._at_call(op, self.written[callee]))
@@ -58,8 +59,8 @@ class Effects:
         elif isinstance(op, ReturnOp):
             for number, operand in enumerate(op.operands):
                 self._extend(self._returned[function, number], self._origins[operand])
-        elif op.name in _WRITTEN_OPERAND:
-            self._extend(self.written[function], self._origins[op.operands[_WRITTEN_OPERAND[op.name]]])
+        elif op.name in _WRITES_SECOND_OPERAND:
+            self._extend(self.written[function], self._origins[op.operands[1]])
         else:
             for source, target in _flows(op):
                 self._extend(self._origins[target], self._origins[source])
@@ -78,7 +79,7 @@ def _flows(op: Operation) -> Iterator[tuple[SSAValue, SSAValue]]:
     sources = _memrefs(op.operands)
     if op.successors:
         arguments = [argument for block in op.successors for argument in _memrefs(block.args)]
-        yield from zip(sources, arguments, strict=False)
+        yield from zip(sources, arguments, strict=True)
         return
     owner = (op.parent_op() if op.has_trait(IsTerminator) else None) or op
     entries = [region.blocks[0].args for region in owner.regions if region.blocks]

@@ -59,7 +59,7 @@ def load(walker: Walker, buffer: SSAValue, indices: Sequence[Value], type: Attri
 
 def _writable(walker: Walker, buffer: SSAValue) -> MemRef:
     if isinstance(buffer.owner, memref.GetGlobalOp):
-        variable = walker.symbols.find(buffer.owner.name_, memref.GlobalOp, buffer.owner)
+        variable = walker.symbols.find(buffer.owner.name_, memref.GlobalOp)
         if variable.constant:
             raise walker.error(f"this op writes to {buffer.owner.name_}, which is constant; copy it first")
     return walker.memref(buffer)
@@ -198,8 +198,7 @@ def _initial_contents(op: memref.GlobalOp, layout: Layout, count: int) -> bytes 
 
 @HANDLERS.of("memref.get_global")
 def _get_global(walker: Walker, op: memref.GetGlobalOp) -> list[Item]:
-    code, variable = walker.code, walker.symbols.find(op.name_, memref.GlobalOp, op)
-    walker.expect([variable.type], op.result_types)
+    code, variable = walker.code, walker.symbols.find(op.name_, memref.GlobalOp)
     layout = _plain_layout(walker, variable.type)
     count = math.prod(size or 0 for size in layout.sizes)
     size = count * layout.scalar.size

@@ -28,7 +28,7 @@ class Entry(NamedTuple):
 
 
 def write_module(module: ModuleOp, code: Writer, checked: bool) -> dict[str, Entry]:
-    """Writes the public functions and all that they call. `checked` adds bounds checks."""
+    """Writes a verified module's public functions and all that they call. `checked` adds bounds checks."""
     symbols = Symbols(module)
     walker = Walker(code, symbols, HANDLERS, checked)
     for function in symbols.functions:

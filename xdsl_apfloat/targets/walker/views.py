@@ -60,7 +60,7 @@ def require_inside(code: Writer, view: MemRef) -> None:
 
 
 def _as_result(walker: Walker, op: Operation, view: MemRef) -> MemRef:
-    """The view as the op's result type describes it. The two have to agree, since later ops trust the type."""
+    """The view as the op's result type describes it. The two have to agree: later ops trust the type."""
     code, type = walker.code, op.results[0].type
     layout = layout_of(type, op)
     if len(layout.sizes) != len(view.sizes) or len(view.strides) != len(view.sizes):
