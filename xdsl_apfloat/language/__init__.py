@@ -12,7 +12,6 @@ from xdsl_apfloat.language.intrinsics import (
     single_of,
     truncate,
 )
-from xdsl_apfloat.language.memory import Words
 from xdsl_apfloat.language.scalars import Signed, Single, Unsigned
 from xdsl_apfloat.language.tables import Table
 
@@ -22,7 +21,6 @@ __all__ = [
     "Static",
     "Table",
     "Unsigned",
-    "Words",
     "bits_of",
     "ceiling",
     "cold",
