@@ -21,6 +21,7 @@ class Placement(Enum):
 
     INLINE = "rtl.inline"
     OUTLINED = None
+    SHARED = "rtl.shared"
     COLD = "rtl.cold"
 
 
@@ -37,6 +38,11 @@ def runtime(function: _Function) -> _Function:
 def outlined(function: _Function) -> _Function:
     """Compiled, and inlined only where LLVM finds that it pays."""
     return _place(function, Placement.OUTLINED)
+
+
+def shared(function: _Function) -> _Function:
+    """Compiled, and never inlined. LLVM counts an op on wide integers as one, however much code it takes."""
+    return _place(function, Placement.SHARED)
 
 
 def cold(function: _Function) -> _Function:

@@ -117,6 +117,7 @@ class LLVMWriter(ScalarWriter):
             self._label("unwind")
             self.emit(f"ret {returned} {self.named(f'insertvalue {returned} poison, i1 true, 0')}")
         attributes = "alwaysinline " if "rtl.inline" in function.attributes else ""
+        attributes = "noinline " if "rtl.shared" in function.attributes else attributes
         attributes = "cold noinline " if "rtl.cold" in function.attributes else attributes
         signature = f"{returned} {_reference(function)}({typed(*parameters)})"
         self._close(f"internal {_convention(function)}{signature} {attributes}")
