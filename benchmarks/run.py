@@ -5,7 +5,7 @@ import importlib
 
 import timing
 
-GROUPS = ["mlir"]
+GROUPS = ["mlir", "elementary"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -10,6 +10,8 @@ from fractions import Fraction
 from functools import cache
 from typing import NamedTuple
 
+import functions_oracle
+
 MODES = ("to_nearest_even", "to_nearest_away", "toward_zero", "upward", "downward", "to_odd")
 PREDICATES = ("false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord")
 PREDICATES += ("ueq", "ugt", "uge", "ult", "ule", "une", "uno", "true")
@@ -196,6 +198,9 @@ def _ordered(value):
 
 
 def _exact(op, values, mode, target):
+    if op in functions_oracle.NAMES:
+        result = functions_oracle.exact(op, values, target)
+        return result and Value(*result)
     if op in ("minnum", "maxnum"):
         values = [value for value in values if value is not None] or [None]
     if op == "copysign" and values[1] is None:
@@ -243,6 +248,11 @@ def _class_bit(x, source):
     return 5 - size if x.negative else 6 + size
 
 
+def _integer(bits, width, signedness):
+    is_negative = signedness == "signed" and bits >= 2 ** (width - 1)
+    return Value(is_negative, Fraction(2**width - bits if is_negative else bits))
+
+
 def expected(
     op, inputs, output, operands, mode="to_nearest_even", flush=False, saturate=False, parameter=None
 ):
@@ -250,11 +260,12 @@ def expected(
     if op in ("from_bits", "to_bits"):
         format = layout(output if op == "from_bits" else inputs[0])
         return format.encode(format.decode(operands[0]))
+    values = [
+        _integer(bits, kind, parameter) if isinstance(kind, int) else layout(kind).decode(bits, flush)
+        for kind, bits in zip(inputs, operands, strict=True)
+    ]
     if op == "cast_from_int":
-        is_negative = parameter == "signed" and operands[0] >= 2 ** (inputs[0] - 1)
-        magnitude = 2 ** inputs[0] - operands[0] if is_negative else operands[0]
-        return layout(output).encode(Value(is_negative, Fraction(magnitude)), mode, flush, saturate)
-    values = [layout(format).decode(bits, flush) for format, bits in zip(inputs, operands, strict=True)]
+        return layout(output).encode(values[0], mode, flush, saturate)
     if op == "cmp":
         return int(_compare(parameter, *values))
     if op == "is_class":

@@ -245,7 +245,7 @@ def test_refusals(build, statement, message):
     ("statement", "message"),
     [
         ("arith.addf %h, %h : f16", "this op runs only on f32"),
-        ("math.exp %x : f64", "math.exp is not supported"),
+        ("math.exp %x : f64", "cannot run math.exp"),
     ],
 )
 def test_the_engines_compute_only_what_the_hardware_does_exactly(engine, statement, message):

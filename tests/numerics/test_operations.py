@@ -44,7 +44,7 @@ def check(name, inputs, output, rows, mode, flush, saturate, parameter):
 @pytest.mark.parametrize("name", OPERATIONS)
 def test_random_formats_and_options(name):
     rng, operation = random.Random(name), OPERATIONS[name]
-    for _ in range(120):
+    for _ in range(15 if operation.is_elementary else 120):
         formats = [oracle.random_format(rng) for _ in range(rng.choice([1, 4]))]
         widths = [1, 2, 8, 13, 32, 64, 65, 200]
         inputs, output = types_of(operation, lambda: rng.choice(formats), lambda: rng.choice(widths))  # noqa: B023

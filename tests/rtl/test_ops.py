@@ -12,8 +12,11 @@ from xdsl_apfloat.rtl.exactness import computes_on_carriers
 ROUNDING_OPS = ["add", "sub", "mul", "div", "recip", "sqrt", "fma", "cast", "cast_from_int"]
 
 
-@pytest.mark.parametrize("repeat", range(5))
-@pytest.mark.parametrize("op", OPERATIONS)
+# An elementary function takes ten times as long to compile.
+@pytest.mark.parametrize(
+    ("op", "repeat"),
+    [(op, n) for op, row in OPERATIONS.items() for n in range(1 if row.is_elementary else 5)],
+)
 def test_every_op_in_the_table(op, repeat):
     rng = seeded("table", op, repeat)
     case = random_case(rng, op)

@@ -6,13 +6,15 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import ArrayAttr, IntegerType
 from xdsl.ir import Attribute, Operation, ParametrizedAttribute, SSAValue
 
-from xdsl_apfloat.dialects.apfloat import ComputeOp, ConstantOp, FloatType
+from xdsl_apfloat.dialects.apfloat import ComputeOp, ConstantOp, FloatType, PairOp, TableOp
 from xdsl_apfloat.dialects.apfloat.attributes import format_of, is_float
 from xdsl_apfloat.lowering.chains import chained_ops
 from xdsl_apfloat.lowering.linker import Linker
 from xdsl_apfloat.lowering.representation import Representation
 from xdsl_apfloat.numerics.operations import Signature
 from xdsl_apfloat.rtl import entries
+from xdsl_apfloat.rtl.elementary import fast, general
+from xdsl_apfloat.rtl.elementary.tiers import Tier, tier_of
 from xdsl_apfloat.rtl.exactness import computes_on_carriers
 from xdsl_apfloat.transforms import symbols
 from xdsl_apfloat.transforms.editing import Cursor, defined_by, replace, set_type
@@ -21,6 +23,11 @@ from xdsl_apfloat.transforms.retyping import Retyping
 
 class FloatLowering(Retyping):
     def __init__(self, table: Operation, uses_carriers: bool) -> None:
+        for op in list(symbols.walk_scope(symbols.members(table))):
+            if isinstance(op, TableOp):
+                op.check_limits()
+            if isinstance(op, PairOp):
+                replace(op, *map(Cursor.before(op).value, op.parts()))
         self.ops = list(symbols.walk_scope(symbols.members(table)))
         self.forms = Representation(Linker(table), uses_carriers)
         functions = symbols.functions_of(table).items()
@@ -61,13 +68,20 @@ class FloatLowering(Retyping):
             return forms.from_bits(cursor, op.operands[0], signature.format)
         if signature.operation.name == "to_bits":
             return forms.to_code(cursor, op.operands[0], kinds[0])
-        on_carriers = forms.uses_carriers and computes_on_carriers(signature)
+        is_elementary = signature.operation.is_elementary
+        on_carriers = forms.uses_carriers and (
+            tier_of(signature) is not Tier.GENERAL if is_elementary else computes_on_carriers(signature)
+        )
         enter, leave = (
             (forms.to_carrier, forms.from_carrier) if on_carriers else (forms.to_code, forms.from_code)
         )
         pairs = zip(op.operands, kinds, strict=True)
         operands = tuple(enter(cursor, value, kind) if is_float(kind) else value for value, kind in pairs)
-        if on_carriers:
+        if is_elementary:
+            result = forms.call(
+                cursor, fast.on_carriers if on_carriers else general.on_codes, operands, signature
+            )
+        elif on_carriers:
             result = forms.call(cursor, entries.on_carriers, operands, signature, is_chained)
         else:
             result = forms.call(cursor, entries.on_codes, operands, signature)

@@ -1,12 +1,12 @@
 """The table of ops. The dialect, the folder, truncation, both lowerings and the interpreter all read it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
 from typing import cast
 
-from xdsl_apfloat.numerics import arithmetic
+from xdsl_apfloat.numerics import arithmetic, elementary
 from xdsl_apfloat.numerics.arithmetic import PREDICATES, Goal
 from xdsl_apfloat.numerics.formats import Format
 from xdsl_apfloat.numerics.real import Real, integer
@@ -45,11 +45,20 @@ class Operation:
     runtime: str
     """Its function in `rtl/softfloat.py` and, where the carrier has one, in `rtl/carrier.py`.
 
+    An elementary function has its formula in `rtl/elementary/formulas.py` instead.
     Lowering itself handles `from_bits` and `to_bits`, which only change how a value is held.
     """
     parameter: Parameter | None = None
     counterparts: Mapping[str, Mode | str | None] = field(default_factory=dict)
     """The upstream ops that truncation turns into this one, each with the mode or signedness it implies."""
+    exact: Callable[..., Real] | None = None
+    """For an elementary function: its value before rounding, from exact operands and a `Goal`."""
+    parts: tuple["Operation", ...] = ()
+    """For an op with several results, the op that gives each."""
+
+    @property
+    def is_elementary(self) -> bool:
+        return self.exact is not None
 
     @property
     def rounds(self) -> bool:
@@ -100,6 +109,24 @@ class Signature:
     def goal(self) -> Goal:
         return Goal(self.format.precision, self.rounding.mode)
 
+    @property
+    def refusal(self) -> str | None:
+        """Why this signature can be neither evaluated nor lowered, if that is so."""
+        name = self.operation.name
+        if not self.operation.is_elementary or name == "atan2":
+            return None
+        reach = elementary.EXPONENT_LIMIT
+        for format in (self.format,) if name == "pown" else (*self.formats, self.format):
+            if format.exponent_bits > 30:
+                return f"{name} works with at most 30 exponent bits, and {format} has {format.exponent_bits}"
+            if max(format.max_exponent, -format.quantum) > reach:
+                return f"{name} works with exponents within ±{reach}, and the bias takes {format} past that"
+        # Reducing an angle takes as many bits of pi as the angle has before its point.
+        angle = self.formats[0]
+        if name in ("sin", "cos", "tan") and (angle.exponent_bits > 20 or angle.max_exponent > 2**20):
+            return f"{name} takes at most 20 exponent bits, and exponents up to 2^20; {angle} has more"
+        return None
+
     def evaluate(self, *operands: int) -> int:
         """The meaning of the op, from the unsigned bits of its operands to those of its result."""
         return self.operation.reference(self, *operands)
@@ -143,6 +170,12 @@ def _arithmetic(name: str, arity: int, exact: Callable[..., Real], summary: str,
     return Operation(
         name, summary, operands, Slot.FLOAT, _rounded_once(exact), exact.__name__, None, counterparts
     )
+
+
+def _function(name: str, arity: int, summary: str, *upstream: str) -> Operation:
+    """Its meaning is the function of that name in `elementary.py`, or else MPFR's."""
+    exact = getattr(elementary, name, None) or elementary.direct(name)
+    return replace(_arithmetic(name, arity, exact, summary, *upstream), runtime=name, exact=exact)
 
 
 _TABLE = (
@@ -243,8 +276,55 @@ _TABLE = (
         lambda signature, bits: signature.formats[0].canonical(bits),
         "to_bits",
     ),
+    _function("rsqrt", 1, "1 / sqrt(x).", "math.rsqrt"),
+    _function("cbrt", 1, "The cube root.", "math.cbrt"),
+    _function("hypot", 2, "sqrt(x * x + y * y)."),
+    _function("exp", 1, "e^x.", "math.exp"),
+    _function("exp2", 1, "2^x.", "math.exp2"),
+    _function("exp10", 1, "10^x."),
+    _function("expm1", 1, "e^x - 1.", "math.expm1"),
+    _function("log", 1, "The natural logarithm.", "math.log"),
+    _function("log2", 1, "The logarithm to base 2.", "math.log2"),
+    _function("log10", 1, "The logarithm to base 10.", "math.log10"),
+    _function("log1p", 1, "log(1 + x).", "math.log1p"),
+    _function("sin", 1, "The sine, of radians.", "math.sin"),
+    _function("cos", 1, "The cosine, of radians.", "math.cos"),
+    _function("tan", 1, "The tangent, of radians.", "math.tan"),
+    _function("sinpi", 1, "sin(pi * x)."),
+    _function("cospi", 1, "cos(pi * x)."),
+    _function("asin", 1, "The arcsine.", "math.asin"),
+    _function("acos", 1, "The arccosine.", "math.acos"),
+    _function("atan", 1, "The arctangent.", "math.atan"),
+    _function("asinpi", 1, "asin(x) / pi."),
+    _function("acospi", 1, "acos(x) / pi."),
+    _function("atanpi", 1, "atan(x) / pi."),
+    _function("atan2", 2, "The angle of the point (x, y), given y first.", "math.atan2"),
+    _function("pow", 2, "x^y.", "math.powf"),
+    _function("powr", 2, "exp(y * log(x)), which is NaN for a negative x."),
+    replace(
+        _function("pown", 2, "x^n, for an integer n."),
+        operands=(Slot.FLOAT, Slot.INTEGER),
+        parameter=Parameter.SIGNEDNESS,
+        counterparts={"math.fpowi": "signed"},
+    ),
+    _function("sinh", 1, "The hyperbolic sine.", "math.sinh"),
+    _function("cosh", 1, "The hyperbolic cosine.", "math.cosh"),
+    _function("tanh", 1, "The hyperbolic tangent.", "math.tanh"),
+    _function("asinh", 1, "The inverse of sinh.", "math.asinh"),
+    _function("acosh", 1, "The inverse of cosh.", "math.acosh"),
+    _function("atanh", 1, "The inverse of tanh.", "math.atanh"),
+    _function("erf", 1, "The error function.", "math.erf"),
 )
 
 OPERATIONS = {operation.name: operation for operation in _TABLE}
 COUNTERPARTS = {name: operation for operation in _TABLE for name in operation.counterparts}
 """For the name of an upstream op, the op of ours that means the same."""
+
+
+def _pair(name: str, first: str, second: str) -> Operation:
+    parts = OPERATIONS[first], OPERATIONS[second]
+    return replace(parts[0], name=name, summary=f"Both {first} and {second}.", counterparts={}, parts=parts)
+
+
+PAIRS = {pair.name: pair for pair in (_pair("sincos", "sin", "cos"), _pair("sincospi", "sinpi", "cospi"))}
+"""The ops with two results. Each means its two parts, and runs as them."""

@@ -54,7 +54,7 @@ def is_carried(format: Format) -> bool:
 
 
 def computes_on_carriers(signature: Signature) -> bool:
-    """Whether `auto` computes this op in doubles. This is the whole choice between the two lowerings."""
+    """Whether `auto` computes a basic op in doubles. For the other ops, see `elementary/tiers.py`."""
     kinds, name = (*signature.inputs, signature.output), signature.operation.name
     if not all(is_carried(kind) if isinstance(kind, Format) else kind <= 64 for kind in kinds):
         return False
@@ -67,10 +67,13 @@ def computes_on_carriers(signature: Signature) -> bool:
     # The error of an fma is found only where none of its steps overflows or underflows.
     if name == "fma" and not (product_span(signature).is_exact or _result_span(signature).is_in_range):
         return False
-    # Rounding twice in one direction is harmless. Rounding to odd and then to nearest needs two spare bits.
-    format = signature.format
-    has_spare_bits = format.precision + 2 <= DOUBLE.precision and format.quantum - 2 >= DOUBLE.quantum
-    return has_spare_bits or not signature.rounding.mode.is_nearest
+    # Rounding twice in one direction is harmless.
+    return has_spare_bits(signature.format) or not signature.rounding.mode.is_nearest
+
+
+def has_spare_bits(format: Format) -> bool:
+    """Rounding to an odd double and then to nearest needs two."""
+    return format.precision + 2 <= DOUBLE.precision and format.quantum - 2 >= DOUBLE.quantum
 
 
 def double_suffices(signature: Signature) -> bool:

@@ -1,6 +1,7 @@
 """Integer arithmetic at any width, from what hardware has: wide multiplication, and division of one word."""
 
 from xdsl_apfloat.language import Signed, Static, Unsigned, leading_zeros, runtime
+from xdsl_apfloat.language.functions import shared
 
 WORD = 64
 
@@ -23,6 +24,26 @@ def shift_right_sticky(value: Unsigned, count: Signed | int) -> Unsigned:
 @runtime
 def bit_length(value: Unsigned) -> Signed:
     return value.width - leading_zeros(value)
+
+
+@runtime
+def long_product(x: Unsigned, y: Unsigned) -> Unsigned:
+    """The whole product, of numbers of whole words."""
+    width = x.width + y.width
+    return Unsigned(x, width) * Unsigned(y, width) if width <= 6 * WORD else _product_by_words(x, y)
+
+
+@shared
+def _product_by_words(x: Unsigned, y: Unsigned) -> Unsigned:
+    """A loop, because LLVM takes long to write out a large square of word products."""
+    high, low = Unsigned(0, x.width + WORD), y
+    for _ in range(Signed(y.width // WORD, WORD)):
+        high += Unsigned(x, high.width) * Unsigned(Unsigned(low, WORD), high.width)
+        # The finished word takes the place that the used word of y has left.
+        low = low >> WORD | Unsigned(Unsigned(high, WORD), y.width) << (y.width - WORD)
+        high >>= WORD
+    width = x.width + y.width
+    return Unsigned(high, width) << y.width | Unsigned(low, width)
 
 
 @runtime

@@ -11,6 +11,7 @@ from xdsl_apfloat.dialects.apfloat.attributes import FloatType, format_of
 from xdsl_apfloat.dialects.apfloat.constant import constant_bits
 from xdsl_apfloat.dialects.apfloat.ops import build
 from xdsl_apfloat.errors import CompileError
+from xdsl_apfloat.numerics.operations import COUNTERPARTS
 from xdsl_apfloat.numerics.rounding import NEAREST, Rounding
 from xdsl_apfloat.transforms.editing import Cursor, erase_if_unused, replace
 from xdsl_apfloat.transforms.moving import (
@@ -43,10 +44,11 @@ def truncate_ops(ops: Sequence[Operation], selects: Selects, target: FloatType, 
 
 
 def emulate_small_floats(module: Operation) -> None:
-    """Moves ops on builtin floats that processors lack (f16, f128, f8E5M2...) to their own formats."""
+    """Moves what processors lack to its own format: elementary functions, and ops on f16, f128, f8E5M2..."""
     for op in [op for op in module.walk() if is_scalar_float_op(op)]:
         floats = [kind for kind in (*op.operand_types, *op.result_types) if isinstance(kind, AnyFloat)]
-        if not all(isinstance(kind, Float32Type | Float64Type) for kind in floats):
+        is_native = all(isinstance(kind, Float32Type | Float64Type) for kind in floats)
+        if not is_native or COUNTERPARTS[op.name].is_elementary:
             formats = {kind: format_of(kind, op) for kind in floats}
             _Mover(FloatType(formats[_own_type(op)]), NEAREST).move(op)  # type: ignore[index]
 
@@ -70,7 +72,10 @@ class _Mover:
         self.leftovers: list[SSAValue] = []
 
     def move(self, op: Operation) -> None:
-        operands = [value if is_conversion(op) else self.rounded(value, op) for value in op.operands]
+        operands = [
+            self.rounded(value, op) if isinstance(value.type, AnyFloat) and not is_conversion(op) else value
+            for value in op.operands
+        ]
         result = exact = move(op, operands, self.target, self.rounding)
         if exact.type == self.target:
             result = Cursor.before(op).value(build("cast", [exact], op.results[0].type))

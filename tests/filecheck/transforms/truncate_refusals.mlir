@@ -9,8 +9,8 @@ func.func @narrow_storage(%x: f16) -> f16 {
 // -----
 
 func.func @no_counterpart(%x: f64) -> f64 {
-  // CHECK: truncate_refusals.mlir:13:3: error: cannot move math.tanh on f64
-  %y = math.tanh %x : f64
+  // CHECK: truncate_refusals.mlir:13:3: error: cannot move test.op on f64
+  %y = "test.op"(%x) : (f64) -> f64
   return %y : f64
 }
 

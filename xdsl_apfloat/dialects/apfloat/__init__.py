@@ -7,15 +7,17 @@ from xdsl.ir import Dialect
 
 from xdsl_apfloat.dialects.apfloat.attributes import FloatType, RoundingAttr
 from xdsl_apfloat.dialects.apfloat.constant import ConstantOp
-from xdsl_apfloat.dialects.apfloat.ops import OP_CLASSES, ComputeOp
+from xdsl_apfloat.dialects.apfloat.ops import OP_CLASSES, PAIR_CLASSES, ComputeOp, PairOp, TableOp
 
-__all__ = ["APFloat", "ComputeOp", "ConstantOp", "FloatType", "RoundingAttr"]
+__all__ = ["APFloat", "ComputeOp", "ConstantOp", "FloatType", "PairOp", "RoundingAttr", "TableOp"]
 
-APFloat = Dialect("apfloat", [ConstantOp, *OP_CLASSES.values()], [FloatType, RoundingAttr])
+_CLASSES: list[type[TableOp]] = [*OP_CLASSES.values(), *PAIR_CLASSES.values()]
+
+APFloat = Dialect("apfloat", [ConstantOp, *_CLASSES], [FloatType, RoundingAttr])
 
 
-def __getattr__(name: str) -> type[ComputeOp]:
-    for op_class in OP_CLASSES.values():
+def __getattr__(name: str) -> type[TableOp]:
+    for op_class in _CLASSES:
         if op_class.__name__ == name:
             return op_class
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,7 +1,7 @@
 """The ops that compute: one class for each row of the op table, with one syntax and one verifier."""
 
 from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import ClassVar, Self, TypeVar
 
 from xdsl.dialects.builtin import (
     FunctionType,
@@ -33,11 +33,12 @@ from xdsl_apfloat.dialects.apfloat.attributes import FloatType, RoundingAttr, fo
 from xdsl_apfloat.errors import CompileError
 from xdsl_apfloat.numerics.arithmetic import PREDICATES, FloatClass
 from xdsl_apfloat.numerics.formats import Format
-from xdsl_apfloat.numerics.operations import OPERATIONS, Operation, Parameter, Signature, Slot
+from xdsl_apfloat.numerics.operations import OPERATIONS, PAIRS, Operation, Parameter, Signature, Slot
 from xdsl_apfloat.numerics.rounding import NEAREST, Mode, Rounding
 
 _FLAGS = ("flush", "saturate", "faithful")
 _SIGNEDNESS = ("signed", "unsigned")
+_Op = TypeVar("_Op", bound="TableOp")
 
 
 class _Simplifies(HasCanonicalizationPatternsTrait):
@@ -48,21 +49,19 @@ class _Simplifies(HasCanonicalizationPatternsTrait):
         return (Simplify(),)
 
 
-class ComputeOp(IRDLOperation):
+class TableOp(IRDLOperation):
     """The base of every op but the constant."""
 
     OPERATION: ClassVar[Operation]
 
     arguments = var_operand_def()
-    result = result_def()
 
     traits = traits_def(Pure(), _Simplifies())
 
     def __init__(
         self,
         operands: Sequence[SSAValue],
-        result_type: Attribute,
-        *,
+        *result_types: Attribute,
         rounding: str = "to_nearest_even",
         flush: bool = False,
         saturate: bool = False,
@@ -77,7 +76,7 @@ class ComputeOp(IRDLOperation):
         if self.OPERATION.parameter and parameter is not None:
             attribute = StringAttr(parameter) if isinstance(parameter, str) else IntegerAttr(parameter, i32)
             properties[self.OPERATION.parameter.value] = attribute
-        super().__init__(operands=[operands], result_types=[result_type], properties=properties)
+        super().__init__(operands=[operands], result_types=result_types, properties=properties)
 
     @property
     def settings(self) -> Rounding:
@@ -99,9 +98,19 @@ class ComputeOp(IRDLOperation):
                 return None
 
     @property
-    def signature(self) -> Signature:
-        *inputs, output = (_kind_of(value.type) for value in (*self.operands, self.result))
-        return Signature(self.OPERATION, tuple(inputs), output, self.settings, self.parameter)
+    def signatures(self) -> list[Signature]:
+        """One for each result."""
+        inputs = tuple(map(_kind_of, self.operand_types))
+        return [
+            Signature(part, inputs, _kind_of(result.type), self.settings, self.parameter)
+            for part, result in zip(self.OPERATION.parts or [self.OPERATION], self.results, strict=True)
+        ]
+
+    def check_limits(self) -> None:
+        """An op past the limits of the elementary functions is valid IR, but cannot run."""
+        for signature in self.signatures:
+            if refusal := signature.refusal:
+                raise CompileError(refusal, self)
 
     def verify_(self) -> None:
         slots = self.OPERATION.operands
@@ -109,9 +118,10 @@ class ComputeOp(IRDLOperation):
             raise VerifyException(f"{self.name} takes {len(slots)} operand(s), not {len(self.operands)}")
         for number, (slot, operand) in enumerate(zip(slots, self.operands, strict=True), 1):
             self._verify_slot(f"operand {number}", slot, operand.type)
-        self._verify_slot("the result", self.OPERATION.result, self.result.type)
+        for result in self.results:
+            self._verify_slot("the result", self.OPERATION.result, result.type)
         if not self.OPERATION.flushes:
-            ends = (self.signature.inputs[0], self.signature.output)
+            ends = (_kind_of(self.operand_types[0]), _kind_of(self.result_types[0]))
             width, format = ends if slots[0] is Slot.BITS else ends[::-1]
             if isinstance(format, Format) and format.width != width:
                 raise VerifyException(f"the bits of {format} are an i{format.width}, not i{width}")
@@ -160,10 +170,10 @@ class ComputeOp(IRDLOperation):
         attributes = parser.parse_optional_attr_dict()
         parser.parse_punctuation(":")
         type_start = parser.pos
-        input_types, result_type = _parse_types(parser, operation, len(operands))
+        input_types, result_types = _parse_types(parser, operation, len(operands))
         op = cls(
             parser.resolve_operands(operands, input_types, type_start),
-            result_type,
+            *result_types,
             rounding=keywords.get("rounding", Mode.TO_NEAREST_EVEN),
             flush="flush" in keywords,
             saturate="saturate" in keywords,
@@ -182,10 +192,32 @@ class ComputeOp(IRDLOperation):
         printer.print_string("".join(f" {word}" for word in keywords if word))
         printer.print_op_attributes(self.attributes)
         printer.print_string(" : ")
-        if set(self.operand_types) == {self.result.type}:
-            printer.print_attribute(self.result.type)
+        if len({*self.operand_types, *self.result_types}) == 1:
+            printer.print_attribute(self.result_types[0])
         else:
             printer.print_operation_type(self)
+
+
+class ComputeOp(TableOp):
+    """An op with one result."""
+
+    result = result_def()
+
+    @property
+    def signature(self) -> Signature:
+        return self.signatures[0]
+
+
+class PairOp(TableOp):
+    """An op that gives a sine and a cosine."""
+
+    sine = result_def()
+    cosine = result_def()
+
+    def parts(self) -> list[ComputeOp]:
+        """New ops that give the same results, one each."""
+        pairs = zip(self.OPERATION.parts, self.result_types, strict=True)
+        return [build(part.name, self.operands, kind, self.settings) for part, kind in pairs]
 
 
 def _kind_of(scalar_type: Attribute) -> Format | int:
@@ -226,20 +258,21 @@ def _parse_keywords(parser: Parser, operation: Operation) -> dict[str, str]:
         found[allowed[word]] = word
 
 
-def _parse_types(parser: Parser, operation: Operation, count: int) -> tuple[Sequence[Attribute], Attribute]:
-    start, written = parser.pos, parser.parse_type()
+def _parse_types(parser: Parser, operation: Operation, count: int) -> tuple[Sequence[Attribute], ...]:
+    start, written, results = parser.pos, parser.parse_type(), len(operation.parts) or 1
     if isinstance(written, FunctionType):
-        if len(written.outputs) != 1:
-            parser.raise_error(f"apfloat.{operation.name} has one result", start)
-        return written.inputs.data, written.outputs.data[0]
+        if len(written.outputs) != results:
+            wanted = "one result" if results == 1 else "two results"
+            parser.raise_error(f"apfloat.{operation.name} has {wanted}", start)
+        return written.inputs.data, written.outputs.data
     if operation.result is Slot.BOOLEAN:
-        return [written] * count, i1
+        return [written] * count, [i1]
     if not {*operation.operands, operation.result} <= {Slot.FLOAT, Slot.ANY_FLOAT}:
         parser.raise_error("expected both types, as in `(operand type) -> result type`", start)
-    return [written] * count, written
+    return [written] * count, [written] * results
 
 
-def _define(operation: Operation) -> type[ComputeOp]:
+def _define(operation: Operation, base: type[_Op]) -> type[_Op]:
     fields: dict[str, object] = {
         "__doc__": operation.summary,
         "__module__": __package__,
@@ -252,10 +285,11 @@ def _define(operation: Operation) -> type[ComputeOp]:
     if operation.parameter:
         is_mask = operation.parameter is Parameter.MASK
         fields[operation.parameter.value] = prop_def(IntegerAttr if is_mask else StringAttr)
-    return irdl_op_definition(type(f"{operation.name.title().replace('_', '')}Op", (ComputeOp,), fields))
+    return irdl_op_definition(type(f"{operation.name.title().replace('_', '')}Op", (base,), fields))
 
 
-OP_CLASSES = {name: _define(operation) for name, operation in OPERATIONS.items()}
+OP_CLASSES = {name: _define(operation, ComputeOp) for name, operation in OPERATIONS.items()}
+PAIR_CLASSES = {name: _define(operation, PairOp) for name, operation in PAIRS.items()}
 
 
 def build(

@@ -9,7 +9,7 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
 from xdsl_apfloat.dialects.apfloat.attributes import FloatType, format_of
 from xdsl_apfloat.dialects.apfloat.constant import constant_bits, make_constant
-from xdsl_apfloat.dialects.apfloat.ops import ComputeOp, build
+from xdsl_apfloat.dialects.apfloat.ops import ComputeOp, PairOp, TableOp, build
 from xdsl_apfloat.numerics.real import ONE, compare_magnitudes
 
 
@@ -17,6 +17,10 @@ class Simplify(RewritePattern):
     """A pattern and not a folder, because xDSL gives folded constants no location."""
 
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
+        if isinstance(op, PairOp) and (constants := _folded(op)):
+            for constant in constants:
+                constant.location = op.location
+            rewriter.replace(op, constants, [constant.results[0] for constant in constants])
         simpler = simplified(op) if isinstance(op, ComputeOp) else None
         if isinstance(simpler, Operation):
             simpler.location = op.location
@@ -25,11 +29,20 @@ class Simplify(RewritePattern):
             rewriter.replace(op, [], [simpler])
 
 
+def _folded(op: TableOp) -> list[Operation]:
+    """A constant for each result, or none at all."""
+    bits = [bits for operand in op.operands if (bits := constant_bits(operand)) is not None]
+    if len(bits) < len(op.operands) or any(signature.refusal for signature in op.signatures):
+        return []
+    pairs = zip(op.signatures, op.result_types, strict=True)
+    constants = (make_constant(signature.evaluate(*bits), kind) for signature, kind in pairs)
+    return [constant for constant in constants if constant is not None]
+
+
 def simplified(op: ComputeOp) -> Operation | SSAValue | None:
     """A new op or an existing value to stand in for `op`."""
-    bits = [bits for operand in op.operands if (bits := constant_bits(operand)) is not None]
-    if len(bits) == len(op.operands):
-        return make_constant(op.signature.evaluate(*bits), op.result.type)
+    if constants := _folded(op):
+        return constants[0]
     first = op.operands[0]
     match op.OPERATION.name:
         case "cast" if first.type == op.result.type and isinstance(first.type, FloatType) and _is_exact(op):

@@ -8,7 +8,7 @@ from xdsl.ir import Operation
 
 from xdsl_apfloat.dialects import apfloat
 from xdsl_apfloat.dialects.apfloat.attributes import format_of
-from xdsl_apfloat.dialects.apfloat.ops import OP_CLASSES
+from xdsl_apfloat.dialects.apfloat.ops import OP_CLASSES, PAIR_CLASSES
 from xdsl_apfloat.numerics.arithmetic import PREDICATES
 from xdsl_apfloat.targets.walker.core import Handlers, Walker
 from xdsl_apfloat.targets.walker.layout import Item, flatten, scalar_of, unflatten
@@ -230,8 +230,12 @@ def _apfloat_constant(walker: Walker, op: apfloat.ConstantOp) -> list[Value]:
     return [walker.code.constant(_result_type(op), op.code)]
 
 
-@HANDLERS.of(*(op_class.name for op_class in OP_CLASSES.values()))
-def _apfloat_operation(walker: Walker, op: apfloat.ComputeOp) -> list[Value]:
-    code, type = walker.code, _result_type(op)
+@HANDLERS.of(*(op_class.name for op_class in (OP_CLASSES | PAIR_CLASSES).values()))
+def _apfloat_operation(walker: Walker, op: apfloat.TableOp) -> list[Value]:
+    op.check_limits()
+    code, types = walker.code, [scalar_of(type, op) for type in op.result_types]
     operands = [code.bitcast(value, integer(value.type.width)) for value in walker.scalars(op.operands)]
-    return [code.bitcast(code.evaluate(op.signature, operands, integer(type.width)), type)]
+    return [
+        code.bitcast(code.evaluate(signature, operands, integer(type.width)), type)
+        for signature, type in zip(op.signatures, types, strict=True)
+    ]

@@ -151,8 +151,6 @@ class Walker:
 
 def _refusal(op: Operation) -> str:
     name = op.op_name.data if isinstance(op, UnregisteredOp) else op.name
-    if name.startswith("math."):
-        return f"{name} is not supported yet; compute it from the basic operations, or pass its value in"
     return (
         f"cannot run {name}; rewrite or lower it to the scalar ops of func, arith, scf, cf, memref and affine"
     )

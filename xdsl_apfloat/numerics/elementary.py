@@ -1,0 +1,165 @@
+"""The elementary functions on exact numbers, with the special cases of IEEE 754-2019.
+
+MPFR cuts each result to more than the goal's precision, and says whether it lost anything. That becomes a
+sticky bit, so one path serves every mode and every kind of format.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import gmpy2
+
+from xdsl_apfloat.numerics import arithmetic
+from xdsl_apfloat.numerics.arithmetic import Goal
+from xdsl_apfloat.numerics.conversions import Number
+from xdsl_apfloat.numerics.real import NAN, ONE, Real, compare_magnitudes, infinity, with_sticky_bit, zero
+from xdsl_apfloat.numerics.rounding import Mode
+
+EXPONENT_LIMIT = 2**30 - 2**12
+"""gmpy2 overflows at 2^(2^30), and underflows at its reciprocal. Formats must stay clear of both."""
+
+# A ratio of 2^-this is so small that a smaller one changes only the exponent of a result.
+_NEGLIGIBLE = 2**20
+_HALF, _QUARTER, _TWO = Real(False, 1, -1), Real(False, 1, -2), Real(False, 2)
+
+
+@cache
+def _context(precision: int) -> Any:
+    """We call its methods, so the caller's own gmpy2 context plays no part."""
+    return gmpy2.context(precision=precision, round=gmpy2.RoundToZero)
+
+
+def _to_mpfr(x: Real) -> Number:
+    context = _context(max(x.significand.bit_length(), 2))
+    if not x.is_finite:
+        magnitude = context.plus(math.nan if x.is_nan else math.inf)
+    elif x.exponent < 0:
+        magnitude = context.div_2exp(x.significand, -x.exponent)
+    else:
+        magnitude = context.mul_2exp(x.significand, x.exponent)
+    return context.minus(magnitude) if x.negative else magnitude
+
+
+def _by_mpfr(name: str, goal: Goal, *operands: Real) -> Real:
+    value = getattr(_context(goal.precision + 2), name)(*map(_to_mpfr, operands))
+    if gmpy2.is_regular(value):
+        significand, exponent = map(int, value.as_mantissa_exp())
+        return with_sticky_bit(significand < 0, abs(significand), exponent, value.rc != 0)
+    if gmpy2.is_nan(value):
+        return NAN
+    if gmpy2.is_infinite(value):
+        return infinity(gmpy2.is_signed(value))
+    # An inexact zero has underflowed.
+    return Real(gmpy2.is_signed(value), int(value.rc != 0), -2 * EXPONENT_LIMIT)
+
+
+def direct(name: str) -> Callable[..., Real]:
+    """A function that MPFR has, special cases and all."""
+    return lambda *arguments: _by_mpfr(name, arguments[-1], *arguments[:-1])
+
+
+def _refined(estimate: Callable[[Any], Number], goal: Goal) -> Real:
+    """For a result that no format holds. `estimate` takes a context, and errs by under 16 of its ulps."""
+    kept, precision = goal.precision + 2, goal.precision + 64
+    while True:
+        significand, exponent = map(int, estimate(_context(precision)).as_mantissa_exp())
+        magnitude = abs(significand)
+        dropped = magnitude.bit_length() - kept
+        if (magnitude - 16) >> dropped == (magnitude + 16) >> dropped:
+            return with_sticky_bit(significand < 0, magnitude >> dropped, exponent + dropped, True)
+        precision *= 2
+
+
+def _scaled(x: Real, power: int) -> Real:
+    return x._replace(exponent=x.exponent + power) if x.significand else x._replace(exponent=0)
+
+
+def _clamped(x: Real, lowest: float, highest: float) -> Real:
+    """x, scaled so that its leading exponent is in this range."""
+    return _scaled(x, int(min(max(x.leading_exponent, lowest), highest)) - x.leading_exponent)
+
+
+def rsqrt(x: Real, goal: Goal) -> Real:
+    return infinity(x.negative) if x.is_zero else _by_mpfr("rec_sqrt", goal, x)
+
+
+def _circular(name: str, x: Real, goal: Goal) -> Real:
+    """The sine or cosine of pi * x, for an x that is not zero and at most 1/4 in size."""
+    if name == "cos":
+        x = _clamped(x, -goal.precision - 8, math.inf)
+    return _refined(lambda exact: getattr(exact, name)(exact.mul(exact.const_pi(), _to_mpfr(x))), goal)
+
+
+def _sine_after(quarter_turns: int, x: Real, goal: Goal) -> Real:
+    """The sine of pi * x, that many quarter turns on. Any zero is positive."""
+    x = arithmetic.remainder(x, _TWO, goal)
+    rest = arithmetic.remainder(x, _HALF, goal)
+    doubled = _scaled(x, 1)
+    quarter_turns += arithmetic.to_integer(doubled, 8, True, Mode.TO_NEAREST_EVEN)
+    if quarter_turns % 2:
+        value = ONE if rest.is_zero else _circular("cos", rest, goal)
+    elif rest.is_zero:
+        return zero(False)
+    else:
+        value = _circular("sin", rest, goal)
+    return value.with_sign(value.negative != (quarter_turns % 4 >= 2))
+
+
+def sinpi(x: Real, goal: Goal) -> Real:
+    value = _sine_after(0, x, goal) if x.is_finite else NAN
+    return zero(x.negative) if value.is_zero else value
+
+
+def cospi(x: Real, goal: Goal) -> Real:
+    return _sine_after(1, x, goal) if x.is_finite else NAN
+
+
+def _over_pi(name: str, x: Real, goal: Goal) -> Real:
+    return _refined(lambda exact: exact.div(getattr(exact, name)(_to_mpfr(x)), exact.const_pi()), goal)
+
+
+def asinpi(x: Real, goal: Goal) -> Real:
+    if x.is_nan or compare_magnitudes(x, ONE) > 0:
+        return NAN
+    if compare_magnitudes(x, ONE) == 0:
+        return _HALF.with_sign(x.negative)
+    return x if x.is_zero else _over_pi("asin", x, goal)
+
+
+def acospi(x: Real, goal: Goal) -> Real:
+    if x.is_nan or compare_magnitudes(x, ONE) > 0:
+        return NAN
+    if compare_magnitudes(x, ONE) == 0:
+        return ONE if x.negative else zero(False)
+    return _HALF if x.is_zero else _over_pi("acos", _clamped(x, -goal.precision - 8, math.inf), goal)
+
+
+def atanpi(x: Real, goal: Goal) -> Real:
+    if x.is_nan or x.is_zero:
+        return x
+    if x.is_infinite or compare_magnitudes(x, ONE) == 0:
+        return (_HALF if x.is_infinite else _QUARTER).with_sign(x.negative)
+    return _over_pi("atan", _clamped(x, -math.inf, goal.precision + 8), goal)
+
+
+def atan2(y: Real, x: Real, goal: Goal) -> Real:
+    """Only the ratio matters, so the operands may have any exponents."""
+    ratio = y.leading_exponent - x.leading_exponent if x.significand and y.significand else 0
+    near = min(max(ratio, -_NEGLIGIBLE), _NEGLIGIBLE)
+    angle = _by_mpfr("atan2", goal, _clamped(y, near, near), _clamped(x, 0, 0))
+    return _scaled(angle, ratio - near) if ratio < near and not x.negative else angle
+
+
+def powr(x: Real, y: Real, goal: Goal) -> Real:
+    if x.is_nan or y.is_nan or (x.negative and not x.is_zero):
+        return NAN
+    if (y.is_zero and (x.is_zero or x.is_infinite)) or (y.is_infinite and compare_magnitudes(x, ONE) == 0):
+        return NAN
+    return _by_mpfr("pow", goal, x.with_sign(False), y)
+
+
+def pown(x: Real, n: Real, goal: Goal) -> Real:
+    """x may have any exponent: past the limit, all its powers but one are outside the result's range."""
+    return _by_mpfr("pow", goal, _clamped(x, -EXPONENT_LIMIT - 8, EXPONENT_LIMIT + 8), n)
