@@ -32,9 +32,7 @@ def run(format: str | None, **options: str) -> tuple[np.ndarray, float]:
 
 
 def main() -> None:
-    print(
-        f"{KERNEL.name}: {POINTS:,} points, {STEPS} steps. The error is relative, in the 2-norm, against a run"
-    )
+    print(f"{KERNEL.name}: {POINTS:,} points, {STEPS} steps. The error is relative, in the 2-norm, to a run")
     print(f"in {REFERENCE}. Results return as f64, so the error is 0 where all of them round alike.\n")
     runs = {"f64, native": run(None)}
     runs |= {" ".join([format, *options.values()]): run(format, **options) for format, options in FORMATS}
