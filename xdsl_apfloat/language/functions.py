@@ -23,6 +23,7 @@ class Placement(Enum):
     OUTLINED = None
     SHARED = "rtl.shared"
     COLD = "rtl.cold"
+    FALLBACK = "rtl.fallback"
 
 
 def _place(function: _Function, placement: Placement) -> _Function:
@@ -48,6 +49,14 @@ def shared(function: _Function) -> _Function:
 def cold(function: _Function) -> _Function:
     """Compiled, and kept out of its callers' way, since they rarely call it."""
     return _place(function, Placement.COLD)
+
+
+def fallback(function: _Function) -> _Function:
+    """Cold, and yet a loop that calls it can be vectorized. It takes scalars, and gives one `float`.
+
+    In exchange, the JIT reports a failure inside it only when the program ends.
+    """
+    return _place(function, Placement.FALLBACK)
 
 
 def placement_of(function: object) -> Placement | None:

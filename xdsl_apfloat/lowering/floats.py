@@ -8,6 +8,7 @@ from xdsl.ir import Attribute, Operation, ParametrizedAttribute, SSAValue
 
 from xdsl_apfloat.dialects.apfloat import ComputeOp, ConstantOp, FloatType, PairOp, TableOp
 from xdsl_apfloat.dialects.apfloat.attributes import format_of, is_float
+from xdsl_apfloat.dialects.apfloat.simplify import simplified
 from xdsl_apfloat.lowering.chains import chained_ops
 from xdsl_apfloat.lowering.linker import Linker
 from xdsl_apfloat.lowering.representation import Representation
@@ -21,13 +22,20 @@ from xdsl_apfloat.transforms.editing import Cursor, defined_by, replace, set_typ
 from xdsl_apfloat.transforms.retyping import Retyping
 
 
+def _prepare_function(op: TableOp) -> None:
+    """Splits a pair. Folds too, because LLVM cannot see that a function's code is a constant or a square."""
+    op.check_limits()
+    if isinstance(op, PairOp):
+        replace(op, *map(Cursor.before(op).value, op.parts()))
+    elif isinstance(op, ComputeOp) and isinstance(simpler := simplified(op), Operation):
+        replace(op, Cursor.before(op).value(simpler))
+
+
 class FloatLowering(Retyping):
     def __init__(self, table: Operation, uses_carriers: bool) -> None:
         for op in list(symbols.walk_scope(symbols.members(table))):
-            if isinstance(op, TableOp):
-                op.check_limits()
-            if isinstance(op, PairOp):
-                replace(op, *map(Cursor.before(op).value, op.parts()))
+            if isinstance(op, TableOp) and op.OPERATION.is_elementary:
+                _prepare_function(op)
         self.ops = list(symbols.walk_scope(symbols.members(table)))
         self.forms = Representation(Linker(table), uses_carriers)
         functions = symbols.functions_of(table).items()

@@ -1,7 +1,8 @@
 """Folding, and the few identities that hold for NaN, for -0 and in every rounding mode.
 
 Tempting ones that do not: x + 0 (wrong for -0), x + -0 (wrong for +0 downward), x - x, x * 0, x / x,
-`cmp oeq, x, x`, to_bits(from_bits(i)) (wrong for NaN payloads), and merging two casts that both round.
+`cmp oeq, x, x`, to_bits(from_bits(i)) (wrong for NaN payloads), merging two casts that both round, and
+pow(x, 0.5) as a root (wrong for -0 and -inf).
 """
 
 from xdsl.ir import Operation, SSAValue
@@ -10,7 +11,10 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl_apfloat.dialects.apfloat.attributes import FloatType, format_of
 from xdsl_apfloat.dialects.apfloat.constant import constant_bits, make_constant
 from xdsl_apfloat.dialects.apfloat.ops import ComputeOp, PairOp, TableOp, build
-from xdsl_apfloat.numerics.real import ONE, compare_magnitudes
+from xdsl_apfloat.numerics.arithmetic import Order, compare
+from xdsl_apfloat.numerics.real import ONE, compare_magnitudes, integer
+
+_POWERS = {-1: ("recip", 1), 1: ("cast", 1), 2: ("mul", 2)}
 
 
 class Simplify(RewritePattern):
@@ -57,6 +61,8 @@ def simplified(op: ComputeOp) -> Operation | SSAValue | None:
             return _replace(op, "cast", first)
         case "mul" if _is_one(first, op):
             return _replace(op, "cast", op.operands[1])
+        case "pow" | "pown" if (power := _small_power(op)) is not None:
+            return _replace(op, power[0], *[first] * power[1])
         case "from_bits" if isinstance(first.owner, ComputeOp) and first.owner.OPERATION.name == "to_bits":
             source = first.owner.operands[0]
             return source if source.type == op.result.type else None
@@ -64,11 +70,20 @@ def simplified(op: ComputeOp) -> Operation | SSAValue | None:
             return None
 
 
-def _replace(op: ComputeOp, name: str, operand: SSAValue) -> ComputeOp:
-    replacement = build(name, [operand], op.result.type, op.settings)
+def _replace(op: ComputeOp, name: str, *operands: SSAValue) -> ComputeOp:
+    replacement = build(name, operands, op.result.type, op.settings)
     if "faithful" in op.properties:
         replacement.properties["faithful"] = op.properties["faithful"]
     return replacement
+
+
+def _small_power(op: ComputeOp) -> tuple[str, int] | None:
+    """The basic op that a constant exponent stands for, and how many times it takes the base."""
+    if (bits := constant_bits(op.operands[1])) is None:
+        return None
+    exponent = op.signature.read((0, bits))[1]
+    matches = (basic for power, basic in _POWERS.items() if compare(exponent, integer(power)) is Order.EQUAL)
+    return next(matches, None)
 
 
 def _is_exact(op: ComputeOp) -> bool:

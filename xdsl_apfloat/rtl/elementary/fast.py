@@ -8,12 +8,11 @@ from xdsl_apfloat.language import (
     Signed,
     Static,
     Table,
-    cold,
     float_of,
-    outlined,
     runtime,
     single_of,
 )
+from xdsl_apfloat.language.functions import fallback
 from xdsl_apfloat.numerics.formats import DOUBLE, SINGLE, Format
 from xdsl_apfloat.numerics.operations import Signature
 from xdsl_apfloat.rtl.carrier import nudged
@@ -46,7 +45,7 @@ def _every_result(signature: Signature) -> Table:
     return Table(signature.operation.name, width, struct.unpack(f"{len(codes)}{letters[1]}", data))
 
 
-@outlined
+@runtime
 def _estimated(operands: tuple[Any, ...], signature: Static[Signature]) -> float:
     kind = Double(0.0) if tier_of(signature) is Tier.DOUBLE else Pair(0.0, 0.0)
     is_ordinary, numbers = True, list[Double | Pair]()
@@ -94,7 +93,7 @@ def _rounded(estimate: Double | Pair, offset: float, signature: Static[Signature
     return round_to_format(total, format, signature.rounding)
 
 
-@cold
+@fallback
 def _in_general(operands: tuple[Any, ...], signature: Static[Signature]) -> float:
     codes = [
         encode(operand, kind) if isinstance(kind, Format) else operand

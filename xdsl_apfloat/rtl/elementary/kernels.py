@@ -9,6 +9,7 @@ from xdsl_apfloat.language import Signed, Static, runtime
 from xdsl_apfloat.rtl.elementary import constants
 from xdsl_apfloat.rtl.elementary.constants import ERF_STEPS, FIRST_CENTRE, STEP_BITS, STEPS
 from xdsl_apfloat.rtl.elementary.estimate import Number
+from xdsl_apfloat.rtl.elementary.wide import Wide
 from xdsl_apfloat.rtl.integers import WORD
 
 
@@ -82,7 +83,8 @@ def error_function(x: Number, limit: Static[float]) -> Number:
     linear, quadratic = centre * rest * -2, rest * rest * -2
     previous = total = x.constant(0)
     term = x.constant(1)
-    for n in range(Signed(divisors.length, WORD)):
+    # A run-time loop keeps wide code small. In hardware it is unrolled, or nothing could vectorize.
+    for n in range(Signed(divisors.length, WORD) if isinstance(x, Wide) else divisors.length):
         divisor = x.entry(divisors, Signed(n, WORD))
         total = total + term * divisor
         previous, term = term, (linear * term + quadratic * previous) * divisor

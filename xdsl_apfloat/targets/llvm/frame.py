@@ -23,7 +23,9 @@ class Field(IntEnum):
     DEPTH = 40
     STACK_LIMIT = 48
     """The lowest address that recursion may reach. With 0, the entry point makes a cautious guess."""
-    ARGUMENTS = 56
+    POSTPONED = 56
+    """How often a fallback has failed. See `fallbacks.py`."""
+    ARGUMENTS = 64
 
 
 def slot_size(scalar: Scalar) -> int:

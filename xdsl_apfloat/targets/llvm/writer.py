@@ -12,13 +12,14 @@ from urllib.parse import quote
 from xdsl.dialects.func import FuncOp
 from xdsl.dialects.memref import GlobalOp
 
-from xdsl_apfloat.targets.llvm import support
+from xdsl_apfloat.targets.llvm import fallbacks, support
 from xdsl_apfloat.targets.llvm.frame import Field, slot_offsets, slot_size
 from xdsl_apfloat.targets.llvm.scalars import ScalarWriter, structure, type_name, typed
 from xdsl_apfloat.targets.walker.module import Entry
 from xdsl_apfloat.targets.walker.writer import (
     BOOLEAN,
     BYTE,
+    F64,
     INDEX,
     MAX_RECURSION_DEPTH,
     POINTER,
@@ -44,9 +45,13 @@ def _reference(function: FuncOp) -> str:
     return f'@"{symbol("func", function.sym_name.data)}"'
 
 
+def _is_cold(function: FuncOp) -> bool:
+    return "rtl.cold" in function.attributes or "rtl.fallback" in function.attributes
+
+
 def _convention(function: FuncOp) -> str:
     # The callee saves every register, so a call that is rarely made costs the hot path no spills.
-    return "preserve_allcc " if "rtl.cold" in function.attributes else ""
+    return "preserve_allcc " if _is_cold(function) else ""
 
 
 def _as_returned(types: Sequence[Scalar]) -> list[Scalar]:
@@ -69,6 +74,7 @@ class LLVMWriter(ScalarWriter):
         self._export_globals = export_globals
         self._takes_frame: dict[FuncOp, bool] = {}
         self._allocates = False
+        self._fallbacks: dict[FuncOp, str] = {}
         self._graphs: list[str] = []
         self._reset()
 
@@ -79,7 +85,8 @@ class LLVMWriter(ScalarWriter):
         self._stack_used = self._scoped_allocations = 0
 
     def text(self) -> str:
-        return "\n".join([*self.definitions, support.ATTRIBUTES])
+        kept = fallbacks.keep_alive(self._fallbacks.values())
+        return "\n".join([*self.definitions, *kept, support.ATTRIBUTES])
 
     # Functions
 
@@ -118,7 +125,7 @@ class LLVMWriter(ScalarWriter):
             self.emit(f"ret {returned} {self.named(f'insertvalue {returned} poison, i1 true, 0')}")
         attributes = "alwaysinline " if "rtl.inline" in function.attributes else ""
         attributes = "noinline " if "rtl.shared" in function.attributes else attributes
-        attributes = "cold noinline " if "rtl.cold" in function.attributes else attributes
+        attributes = "cold noinline " if _is_cold(function) else attributes
         signature = f"{returned} {_reference(function)}({typed(*parameters)})"
         self._close(f"internal {_convention(function)}{signature} {attributes}")
 
@@ -128,6 +135,8 @@ class LLVMWriter(ScalarWriter):
     def call(
         self, callee: FuncOp, arguments: Sequence[Value], results: Sequence[Scalar], recursive: bool
     ) -> list[Value]:
+        if "rtl.fallback" in callee.attributes and list(results) == [F64] and arguments and not recursive:
+            return [self._call_fallback(callee, arguments)]
         if recursive:
             # The depth is counted too, since the optimizer may turn endless recursion into an endless loop.
             self.recurses = True
@@ -154,6 +163,16 @@ class LLVMWriter(ScalarWriter):
             self._set(Field.DEPTH, depth)
         return values
 
+    def _call_fallback(self, callee: FuncOp, arguments: Sequence[Value]) -> Value:
+        if callee not in self._fallbacks:
+            name = self._fallbacks[callee] = self.fresh("fallback")
+            types = [type_name(argument.type) for argument in arguments]
+            self.include(*fallbacks.definitions(name, _reference(callee), types, self._takes_frame[callee]))
+        address = self.convert("ptrtoint", self._field(0), INDEX)
+        return self.define(
+            F64, f"call preserve_allcc double @{self._fallbacks[callee]}({typed(address, *arguments)})"
+        )
+
     def define_entry(self, name: str, entry: Entry) -> None:
         """The exported `i32 (ptr frame)`, which gives 1 after a failure and 0 otherwise."""
         self._reset()
@@ -167,6 +186,9 @@ class LLVMWriter(ScalarWriter):
             slot = self._get(offset, integer(8 * slot_size(type)) if is_integer else type)
             arguments.append(self.resize(slot, type) if is_integer else slot)
         results = self.call(entry.function, arguments, entry.results, recursive=False)
+        if self._fallbacks and self._takes_frame[entry.function]:
+            has_failed = self.compare("ne", self._get(Field.POSTPONED), 0)
+            self._label(self._branch(has_failed, "unwind", self.fresh("returned"))[1])
         for result, offset in zip(results, offsets[len(arguments) :], strict=False):
             is_integer = result.type.category == "integer"
             self._set(
