@@ -9,8 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import oracle
 import pytest
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, UnknownLoc
+from xdsl.ir import Block, Region
 
 import xdsl_apfloat as ap
+from xdsl_apfloat.frontend.rtl.builder import Builder
+from xdsl_apfloat.frontend.rtl.values import Runtime, ScalarType, flattened, map_leaves
+from xdsl_apfloat.lowering.linker import Linker
 from xdsl_apfloat.numerics.operations import OPERATIONS, Parameter, Signature, Slot
 from xdsl_apfloat.numerics.rounding import Mode, Rounding
 
@@ -139,6 +145,21 @@ def random_case(rng, op, pick_format=oracle.random_format):
         operation.rounds and rng.random() < 0.25,
         parameter,
     )
+
+
+def link(function, *parameters):
+    """A module whose `@main` calls the function. A parameter is a scalar type, or a compile-time value."""
+    module, block = ModuleOp([]), Block()
+    arguments = map_leaves(
+        lambda it: (
+            Runtime(block.insert_arg(it.in_ir, len(block.args)), it) if isinstance(it, ScalarType) else it
+        ),
+        parameters,
+    )
+    builder = Builder(block, UnknownLoc())
+    returned = builder.emit(func.ReturnOp(*flattened(Linker(module).call(builder, function, *arguments))))
+    module.body.block.add_op(func.FuncOp("main", (block.arg_types, returned.operand_types), Region(block)))
+    return module
 
 
 def bits(values):

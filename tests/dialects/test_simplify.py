@@ -72,6 +72,9 @@ def rewrites(steps):
         "mul x 1",
         "mul 1 x",
         "div x 1",
+        "pow x 2",
+        "pow x 1",
+        "pow x -1",
     ],
 )
 def test_identities_keep_every_result(steps):

@@ -6,14 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp, UnknownLoc
-from xdsl.ir import Block, Region
+from running import link
 
 import xdsl_apfloat as ap
 from xdsl_apfloat.errors import position_of
-from xdsl_apfloat.frontend.rtl.builder import Builder
-from xdsl_apfloat.frontend.rtl.values import DOUBLE, Family, Runtime, ScalarType, flattened
+from xdsl_apfloat.frontend.rtl.values import DOUBLE, Family, ScalarType
 from xdsl_apfloat.language import (
     Signed,
     Single,
@@ -25,24 +22,10 @@ from xdsl_apfloat.language import (
     runtime,
     single_of,
 )
-from xdsl_apfloat.lowering.linker import Linker
 from xdsl_apfloat.rtl import integers
 
 U8, U64, S64 = ScalarType(Family.UNSIGNED, 8), ScalarType(Family.UNSIGNED, 64), ScalarType(Family.SIGNED, 64)
 each_engine = pytest.mark.parametrize("engine", ["jit", "interpreter"])
-
-
-def link(function, *parameters):
-    """A module whose `@main` calls the function. A parameter is a scalar type, or a compile-time value."""
-    module, block = ModuleOp([]), Block()
-    arguments = [
-        Runtime(block.insert_arg(it.in_ir, len(block.args)), it) if isinstance(it, ScalarType) else it
-        for it in parameters
-    ]
-    builder = Builder(block, UnknownLoc())
-    returned = builder.emit(func.ReturnOp(*flattened(Linker(module).call(builder, function, *arguments))))
-    module.body.block.add_op(func.FuncOp("main", (block.arg_types, returned.operand_types), Region(block)))
-    return module
 
 
 def compiled(function, *parameters, engine="jit"):

@@ -30,6 +30,8 @@ FAULTS = {
     "infinity to a finite format": (Case("cast", ("e11m52",), "e2m1fn"), [-math.inf], -6),
     "no bits to drop": (Case("cast", ("e8m23",), "e8m23"), [3], 3),
     "fma rounded twice": (Case("fma", ("e4m3",) * 3, "e4m3"), [1.125, 1.125, -1.25], 2**-6),
+    "tiny argument": (Case("exp", ("e8m7",), "e8m7", "upward"), [2**-100], 1.0078125),
+    "misrounded function": (Case("exp", ("e5m10",), "e5m10"), [0.0226898193359375], 1.0224609375),
     "exponent width ignored": (Case("mul", ("e5m10",) * 2, "e5m10"), [300, 300], math.inf),
 }
 

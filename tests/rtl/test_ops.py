@@ -4,7 +4,7 @@ import itertools
 
 import oracle
 import pytest
-from running import Case, random_case, seeded
+from running import WAYS, Case, random_case, seeded
 
 from xdsl_apfloat.numerics.operations import OPERATIONS
 from xdsl_apfloat.rtl.exactness import computes_on_carriers
@@ -21,7 +21,8 @@ def test_every_op_in_the_table(op, repeat):
     rng = seeded("table", op, repeat)
     case = random_case(rng, op)
     rows = case.rows(rng, 200)
-    case.check(rows, [case.expected(row) for row in rows])
+    ways = ["interpreter", rng.choice(["auto", "integer"])] if OPERATIONS[op].is_elementary else WAYS
+    case.check(rows, [case.expected(row) for row in rows], ways)
 
 
 def near_a_double(rng):
