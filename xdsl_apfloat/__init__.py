@@ -5,12 +5,24 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from xdsl_apfloat.api.compiling import compile
+    from xdsl_apfloat.api.jitting import jit
     from xdsl_apfloat.api.program import Program
     from xdsl_apfloat.api.rounding import round
     from xdsl_apfloat.errors import CompileError, CompileWarning, ExecutionError
+    from xdsl_apfloat.language.scopes import precision
     from xdsl_apfloat.numerics.formats import Format
 
-__all__ = ["CompileError", "CompileWarning", "ExecutionError", "Format", "Program", "compile", "round"]
+__all__ = [
+    "CompileError",
+    "CompileWarning",
+    "ExecutionError",
+    "Format",
+    "Program",
+    "compile",
+    "jit",
+    "precision",
+    "round",
+]
 
 # Every xDSL tool imports this package to find our passes, so names load on first use.
 _HOMES = {
@@ -20,6 +32,8 @@ _HOMES = {
     "Format": "numerics.formats",
     "Program": "api.program",
     "compile": "api.compiling",
+    "jit": "api.jitting",
+    "precision": "language.scopes",
     "round": "api.rounding",
 }
 

@@ -13,10 +13,15 @@ def _lazily(path: str) -> Callable[[], Any]:
 
 
 UNIVERSE = Universe(
-    all_dialects={"apfloat": _lazily("dialects.apfloat:APFloat")},
+    all_dialects={
+        "apfloat": _lazily("dialects.apfloat:APFloat"),
+        "pydm": _lazily("dialects.pydm:PyDM"),
+        "variant": _lazily("dialects.variant:Variant"),
+    },
     all_passes={
         "apfloat-truncate": _lazily("transforms.truncate:TruncatePass"),
         "apfloat-lower": _lazily("lowering.lower:LowerPass"),
     },
+    all_frontends={"py": _lazily("frontend.python.reader:PythonFrontend")},
     all_targets={"llvm-ir": _lazily("targets.llvm_ir:LLVMIRTarget")},
 )

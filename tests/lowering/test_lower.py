@@ -55,6 +55,23 @@ def test_a_builtin_nan_that_we_make_is_positive(builtin, width, nan, way):
     assert ap.compile(text, builtin, **way)["f"](0.0) == nan
 
 
+@each_way
+def test_values_cross_branches_in_a_public_function(way):
+    text = """!h = !apfloat.float<e5m10>
+    func.func @double_past(%start: !h, %limit: !h) -> !h {
+      cf.br ^again(%start : !h)
+    ^again(%x: !h):
+      %twice = apfloat.add %x, %x : !h
+      %below = apfloat.cmp olt, %twice, %limit : !h
+      cf.cond_br %below, ^again(%twice : !h), ^done(%twice : !h)
+    ^done(%result: !h):
+      return %result : !h
+    }"""
+    lower(module := parse_mlir(text), way.get("lowering", "auto"))
+    verify(module)
+    assert ap.compile(text, **way)["double_past"](1.5, 100.0) == 192
+
+
 KERNEL = """func.func @f(%x: memref<4xf64>, %start: f64) -> f64 {
   %total = affine.for %i = 0 to 4 iter_args(%sum = %start) -> (f64) {
     %value = affine.load %x[%i] : memref<4xf64>

@@ -163,6 +163,14 @@ def test_flush_looks_at_the_rounded_operand(mode, way):
     assert function(2.0**-1023) == 0
 
 
+@each_way
+@each_mode
+def test_an_operand_flushes_to_plus_zero_where_there_is_no_other(mode, way):
+    text = "func.func @f(%x: f64, %y: f64) -> f64 {\n %z = arith.divf %x, %y : f64\n return %z : f64\n}"
+    divide = ap.compile(text, "e5m2fnuz", flush=True, saturate=True, mode=mode, **way)["f"]
+    assert divide(-1.0, -(2.0**-16)) == -57344
+
+
 CONVERSIONS = """func.func @convert(%x: f64, %n: i64) -> (f32, f64, f64, i32, i8) {
   %narrow = arith.truncf %x : f64 to f32
   %signed = arith.sitofp %n : i64 to f64

@@ -1,18 +1,21 @@
 """`ap.compile`."""
 
 import os
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
 from xdsl_apfloat.api.program import Program
-from xdsl_apfloat.errors import OptionError, quoting
-from xdsl_apfloat.frontend.mlir import parse_mlir, read_mlir, verify
-from xdsl_apfloat.lowering.lower import LowerPass
+from xdsl_apfloat.api.settings import Settings
+from xdsl_apfloat.errors import quoting
+from xdsl_apfloat.frontend.mlir import parse_mlir, read_mlir, read_source, verify
+from xdsl_apfloat.frontend.python.files import PythonFile
+from xdsl_apfloat.lowering.lower import lower_to_floats
 from xdsl_apfloat.numerics.formats import Format
 from xdsl_apfloat.transforms.op_mode import emulate_small_floats
-from xdsl_apfloat.transforms.truncate import TruncatePass
 
 _TEXT_NAME = "<string>"
 
@@ -28,21 +31,23 @@ def compile(
     saturate: bool = False,
     mode: str = "op",
     checked: bool = False,
-) -> Program:
-    """Compiles MLIR text, a file or a module, which is left unchanged.
+) -> Mapping[str, Callable[..., Any]]:
+    """Compiles MLIR text, a `.mlir` or `.py` file, or a module, which is left unchanged.
 
     With a `format`, its float ops are moved to that format, as by `apfloat-truncate`. `engine` is "jit" or
     "interpreter", and `lowering` is "auto" or "integer"; all give the same bits. With `checked`, the JIT
     raises `ExecutionError` on an access out of bounds, as the interpreter always does.
     """
-    LowerPass(lowering)
-    if format is None and (rounding != "to_nearest_even" or flush or saturate or mode != "op"):
-        raise OptionError("rounding, flush, saturate and mode apply to a format; name one, such as f64")
-    truncation = None if format is None else TruncatePass(str(format), mode, rounding, flush, saturate)
+    settings = Settings(format, rounding, flush, saturate, mode, lowering, engine)
+    if isinstance(source, os.PathLike) and (path := Path(source)).suffix.lower() == ".py":
+        from xdsl_apfloat.api.jitting import PythonProgram
+
+        return PythonProgram(PythonFile(read_source(path), str(path)), settings)
     with quoting(_TEXT_NAME, source if isinstance(source, str) else ""):
         module = _module_of(source)
-        if truncation:
+        if truncation := settings.truncation():
             truncation.apply(Context(), module)
+        lower_to_floats(module)
         emulate_small_floats(module)
         return Program(module, engine, lowering, checked=checked)
 
@@ -55,6 +60,6 @@ def _module_of(source: object) -> ModuleOp:
         return read_mlir(Path(source))
     if not isinstance(source, str):
         raise TypeError(f"expected MLIR text, a Path or a ModuleOp, not {type(source).__name__}")
-    if source.endswith(".mlir") and "\n" not in source:
+    if source.endswith((".mlir", ".py")) and "\n" not in source:
         raise TypeError(f"a string is MLIR text; to compile the file, pass Path({source!r})")
     return parse_mlir(source, _TEXT_NAME)

@@ -19,6 +19,8 @@ from xdsl.utils.lexer import Input
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRTokenKind
 
 from xdsl_apfloat.dialects.apfloat import APFloat
+from xdsl_apfloat.dialects.pydm import PyDM
+from xdsl_apfloat.dialects.variant import Variant
 from xdsl_apfloat.errors import CompileError, Position, quoting
 from xdsl_apfloat.frontend.mlir_literals import ExactParser
 from xdsl_apfloat.frontend.verification import TOO_DEEP, summary, verify
@@ -88,6 +90,8 @@ def default_context() -> Context:
     for name, factory in get_all_dialects().items():
         context.register_dialect(name, factory)
     context.load_dialect(APFloat)
+    context.load_dialect(PyDM)
+    context.load_dialect(Variant)
     return context
 
 

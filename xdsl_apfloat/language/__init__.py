@@ -12,6 +12,7 @@ from xdsl_apfloat.language.intrinsics import (
     single_of,
     truncate,
 )
+from xdsl_apfloat.language.memory import Words
 from xdsl_apfloat.language.scalars import Signed, Single, Unsigned
 from xdsl_apfloat.language.tables import Table
 
@@ -21,6 +22,7 @@ __all__ = [
     "Static",
     "Table",
     "Unsigned",
+    "Words",
     "bits_of",
     "ceiling",
     "cold",

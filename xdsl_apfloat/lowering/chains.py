@@ -1,10 +1,13 @@
 """Finds the ops that a loop waits for, round after round. They want low latency; all others want vectors."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 
-from xdsl.dialects import affine, scf
+from xdsl.dialects import affine, cf, func, scf
 from xdsl.ir import Block, Operation, SSAValue
 
+from xdsl_apfloat.dialects.apfloat.attributes import is_float
 from xdsl_apfloat.transforms.buffers import LOADS, STORES
 from xdsl_apfloat.transforms.editing import defined_by
 
@@ -15,12 +18,37 @@ def chained_ops(ops: Iterable[Operation]) -> set[Operation]:
     """The ops on a cycle through an innermost loop. This is a guess about speed, and changes no result."""
     chained: set[Operation] = set()
     for loop in ops:
-        if isinstance(loop, _LOOPS):
+        if isinstance(loop, func.FuncOp) and len(loop.body.blocks) > 1:
+            chained |= _on_branch_cycles(loop)
+        elif isinstance(loop, _LOOPS):
             inside = set(loop.walk()) - {loop}
             if not any(isinstance(op, _LOOPS) for op in inside):
                 for sources, sinks in _cycles(loop, inside):
                     chained |= _downstream(sources, inside) & _upstream(sinks, inside)
     return chained
+
+
+def _on_branch_cycles(function: func.FuncOp) -> set[Operation]:
+    """For loops made of branches: what is left of the floats' flow once its loose ends are trimmed."""
+    flows: set[tuple[SSAValue, SSAValue]] = set()
+    for op in (op for block in function.body.blocks for op in block.ops):
+        if isinstance(op, cf.BranchOp | cf.ConditionalBranchOp):
+            targets = [value for block in op.successors for value in block.args]
+            flows.update(zip(op.operands[len(op.operands) - len(targets) :], targets, strict=True))
+        else:
+            flows.update(product(op.operands, op.results))
+    flows = {flow for flow in flows if all(is_float(value.type) for value in flow)}
+    for _ in ("sources", "sinks"):
+        leaving, arriving = defaultdict(list), Counter(target for _, target in flows)
+        for source, target in flows:
+            leaving[source].append(target)
+        loose = [source for source in leaving if not arriving[source]]
+        while loose:
+            for target in leaving.pop(loose.pop(), ()):
+                arriving[target] -= 1
+                loose += [] if arriving[target] else [target]
+        flows = {(target, source) for source, targets in leaving.items() for target in targets}
+    return {value.owner for value, _ in flows if isinstance(value.owner, Operation)}
 
 
 def _cycles(

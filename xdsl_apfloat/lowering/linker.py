@@ -7,15 +7,17 @@ from typing import cast
 
 from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import UnitAttr
-from xdsl.ir import BlockArgument, Operation
+from xdsl.ir import Block, BlockArgument, Operation, SSAValue
+from xdsl.rewriter import Rewriter
 
 from xdsl_apfloat.errors import CompileError, position_of
 from xdsl_apfloat.frontend.rtl import tables
 from xdsl_apfloat.frontend.rtl.builder import Builder
 from xdsl_apfloat.frontend.rtl.functions import Compiled, Source, compile_function, source_of
-from xdsl_apfloat.frontend.rtl.values import Mistake, Value, flattened, rebound, shape_of
+from xdsl_apfloat.frontend.rtl.values import Mistake, Value, flattened, from_ir, map_leaves, rebound, shape_of
 from xdsl_apfloat.language import Table
 from xdsl_apfloat.language.functions import placement_of
+from xdsl_apfloat.transforms.editing import Cursor
 from xdsl_apfloat.transforms.symbols import SymbolNames
 
 _MAX_DEPTH = 32
@@ -54,6 +56,19 @@ class Linker:
             return rebound(result, [passed[cast(BlockArgument, value)] for value in flattened(result)])
         call = func.CallOp(callee.sym_name.data, flattened(values), callee.function_type.outputs.data)
         return rebound(result, builder.emit(call).results)
+
+    def call_at(self, cursor: Cursor, function: Value, *arguments: Value) -> list[SSAValue]:
+        """The same for a pass, which has SSA values among its arguments and wants them back."""
+        scratch = Block()
+        builder = Builder(scratch, cursor.location)
+        values = map_leaves(lambda leaf: from_ir(leaf) if isinstance(leaf, SSAValue) else leaf, arguments)
+        result = self.call(builder, function, *values)
+        # A result that turned out to be a constant needs a value too.
+        results = flattened(
+            map_leaves(lambda leaf: leaf if leaf is None else builder.common(leaf)[0], result)
+        )
+        Rewriter.inline_block(scratch, cursor.point)
+        return results
 
     def table(self, builder: Builder, table: Table) -> memref.GlobalOp:
         """The global that holds the table."""

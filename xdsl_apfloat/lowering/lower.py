@@ -8,6 +8,7 @@ from xdsl.passes import ModulePass
 
 from xdsl_apfloat.errors import OptionError
 from xdsl_apfloat.lowering.floats import FloatLowering
+from xdsl_apfloat.lowering.variants import lower_variants
 from xdsl_apfloat.transforms import symbols
 
 
@@ -25,8 +26,20 @@ class LowerPass(ModulePass):
             raise OptionError(f"unknown lowering {self.lowering!r}; choose auto or integer")
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        lower_to_floats(op)
         for table in symbols.symbol_tables(op):
             FloatLowering(table, uses_carriers=self.lowering == "auto").apply()
+
+
+def lower_to_floats(module: ModuleOp) -> None:
+    """Lowers `pydm` and `variant`, which leaves the `apfloat` dialect as the last of ours."""
+    for table in symbols.symbol_tables(module):
+        if any(op.name == "pydm.func" for op in symbols.members(table)):
+            # This is most of the compiler, and MLIR input has no need to import it.
+            from xdsl_apfloat.lowering.python.specializer import lower_python
+
+            lower_python(table)
+        lower_variants(table)
 
 
 def lower(module: ModuleOp, lowering: str = "auto") -> None:

@@ -5,12 +5,14 @@ import json
 import re
 import signal
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from xdsl.ir import Attribute
 
 from xdsl_apfloat.api.compiling import compile
 from xdsl_apfloat.api.program import Function
@@ -20,53 +22,52 @@ from xdsl_apfloat.tools.command import Command
 from xdsl_apfloat.tools.output import writing
 
 
-class Call:
+class Call(ABC):
     def __init__(self, options: argparse.Namespace, command: Command) -> None:
         self._options, self._command = options, command
         self._function = self._compile()
         self._arguments = self._read_arguments()
-        self._arrays = {i: each for i, each in enumerate(self._arguments) if isinstance(each, np.ndarray)}
         self._results: tuple[Any, ...] = ()
         self._changed: list[int] = []
 
+    @abstractmethod
     def run(self) -> None:
-        before = {index: array.tobytes() for index, array in self._arrays.items()}
-        try:
-            with _interruptible():
-                returned = self._function(*self._arguments)
-        except (TypeError, OverflowError, MemoryError) as error:
-            if match := re.match(r"argument (\d+) of ", str(error)):
-                raise self._wrong_argument(int(match[1]) - 1, str(error)) from None
-            if isinstance(error, TypeError):
-                raise
-            raise ExecutionError(str(error) or "out of memory", self._function.position) from None
-        count = len(self._function.result_types)
-        self._results = returned if count > 1 else (returned,) * count
-        self._changed = [index for index, array in self._arrays.items() if array.tobytes() != before[index]]
+        """Sets the results, and the positions of the arguments that changed."""
+
+    @abstractmethod
+    def _read_arguments(self) -> list[Any]: ...
+
+    @abstractmethod
+    def _show(self, value: Any, role: str, index: int) -> Any:
+        """Text, or what stands for the value in JSON. The role is "argument" or "result"."""
+
+    @abstractmethod
+    def _to_save(self, array: Any, role: str, index: int) -> Any: ...
 
     def report(self) -> None:
-        as_json, parameter_types = self._options.json, self._function.parameter_types
-        typed_results = list(zip(self._results, self._function.result_types, strict=True))
-        results = [values.show(result, type, as_json) for result, type in typed_results]
-        arrays = {
-            f"argument{index + 1}": values.show(self._arrays[index], parameter_types[index], as_json)
-            for index in ([] if self._options.save else self._changed)
-        }
-        if as_json:
-            print(json.dumps({"results": results, "changed": arrays}, allow_nan=False))
+        results = [self._show(result, "result", index) for index, result in enumerate(self._results)]
+        shown = [
+            i
+            for i in self._changed
+            if not (self._options.save and isinstance(self._arguments[i], np.ndarray))
+        ]
+        changed = {f"argument{i + 1}": self._show(self._arguments[i], "argument", i) for i in shown}
+        if self._options.json:
+            print(json.dumps({"results": results, "changed": changed}, allow_nan=False))
         else:
-            for line in (*results, *(f"{name} = {text}" for name, text in arrays.items())):
+            for line in (*results, *(f"{name} = {text}" for name, text in changed.items())):
                 print(line)
         if self._options.save:
-            named = {f"argument{i + 1}": (array, parameter_types[i]) for i, array in self._arrays.items()}
-            named |= {f"result{i + 1}": pair for i, pair in enumerate(typed_results)}
-            saved: dict[str, Any] = {
-                name: values.to_save(*pair) for name, pair in named.items() if isinstance(pair[0], np.ndarray)
+            saved = {
+                f"{role}{index + 1}": self._to_save(value, role, index)
+                for role, group in (("argument", self._arguments), ("result", self._results))
+                for index, value in enumerate(group)
+                if isinstance(value, np.ndarray)
             }
             with writing(self._options.save, self._command) as file:
                 np.savez(file, **saved)
 
-    def _compile(self) -> Function:
+    def _compile(self) -> Any:
         options = self._options
         try:
             program = compile(
@@ -89,6 +90,34 @@ class Call:
         except KeyError as error:
             raise self._command.mistake(error.args[0], options.function) from None
 
+    def _wrong_argument(self, index: int, message: str) -> CompileError:
+        words = self._options.values
+        word = words[index] if index < len(words) else None
+        position = self._command.position(word, skip=words[:index].count(word))
+        return CompileError(
+            message, position, [("the function is here", getattr(self._function, "position", None))]
+        )
+
+
+class MLIRCall(Call):
+    _function: Function
+
+    def run(self) -> None:
+        arrays = {i: each for i, each in enumerate(self._arguments) if isinstance(each, np.ndarray)}
+        before = {index: array.tobytes() for index, array in arrays.items()}
+        try:
+            with interruptible():
+                returned = self._function(*self._arguments)
+        except (TypeError, OverflowError, MemoryError) as error:
+            if match := re.match(r"argument (\d+) of ", str(error)):
+                raise self._wrong_argument(int(match[1]) - 1, str(error)) from None
+            if isinstance(error, TypeError):
+                raise
+            raise ExecutionError(str(error) or "out of memory", self._function.position) from None
+        count = len(self._function.result_types)
+        self._results = returned if count > 1 else (returned,) * count
+        self._changed = [index for index, array in arrays.items() if array.tobytes() != before[index]]
+
     def _read_arguments(self) -> list[Any]:
         name, types, words = self._function.name, self._function.parameter_types, self._options.values
         if len(words) != len(types):
@@ -108,15 +137,18 @@ class Call:
                 ) from None
         return arguments
 
-    def _wrong_argument(self, index: int, message: str) -> CompileError:
-        words = self._options.values
-        word = words[index] if index < len(words) else None
-        position = self._command.position(word, skip=words[:index].count(word))
-        return CompileError(message, position, [("the function is here", self._function.position)])
+    def _type(self, role: str, index: int) -> Attribute:
+        return (self._function.result_types if role == "result" else self._function.parameter_types)[index]
+
+    def _show(self, value: Any, role: str, index: int) -> Any:
+        return values.show(value, self._type(role, index), self._options.json)
+
+    def _to_save(self, array: Any, role: str, index: int) -> Any:
+        return values.to_save(array, self._type(role, index))
 
 
 @contextmanager
-def _interruptible() -> Iterator[None]:
+def interruptible() -> Iterator[None]:
     """Python handles Ctrl-C only once native code has returned, so meanwhile the system ends the process."""
     is_ours = signal.getsignal(signal.SIGINT) is signal.default_int_handler
     if not is_ours or threading.current_thread() is not threading.main_thread():

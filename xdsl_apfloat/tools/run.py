@@ -10,7 +10,7 @@ from xdsl_apfloat.tools.command import Command
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     # argparse would take -1e-3 and -inf for options.
     parser._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
-    parser.add_argument("file", metavar="FILE", help="an MLIR file")
+    parser.add_argument("file", metavar="FILE", help="an MLIR or Python file")
     parser.add_argument("function", metavar="FUNCTION", help="the name of a public function")
     parser.add_argument(
         "values",
@@ -40,8 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace, command: Command) -> None:
-    from xdsl_apfloat.tools.calling import Call
+    from xdsl_apfloat.tools.calling import Call, MLIRCall
+    from xdsl_apfloat.tools.calling_python import PythonCall
 
-    call = Call(options, command)
+    call: Call = (PythonCall if options.file.lower().endswith(".py") else MLIRCall)(options, command)
     call.run()
     call.report()

@@ -20,7 +20,7 @@ _TRUTHS = {"true": 1, "false": 0}
 
 def read(word: str, type: Attribute) -> Any:
     """The value for a parameter of this type. An array is always a new one."""
-    given = _load(word) if word.lower().endswith(".npy") else _parse(word)
+    given = load(word) if word.lower().endswith(".npy") else _parse(word)
     if isinstance(type, MemRefType):
         return _array(given, type)
     if given.ndim:
@@ -52,7 +52,7 @@ def to_save(array: NDArray[Any], type: Any) -> NDArray[Any]:
     return array
 
 
-def _load(name: str) -> NDArray[Any]:
+def load(name: str) -> NDArray[Any]:
     try:
         with open(name, "rb") as file:
             return np.lib.format.read_array(file, allow_pickle=False)

@@ -13,7 +13,7 @@ from xdsl_apfloat.transforms.moving import Selects, is_scalar_float_op
 from xdsl_apfloat.transforms.retyping import only_routes
 from xdsl_apfloat.transforms.symbols import callee_of
 
-_MOVING_DIALECTS = ("apfloat.", "func.", "memref.", "tensor.", "bufferization.", "printf.")
+_MOVING_DIALECTS = ("apfloat.", "func.", "memref.", "tensor.", "bufferization.", "printf.", "variant.")
 _MOVING_OPS = {
     "affine.load",
     "affine.store",

@@ -10,6 +10,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl_apfloat.dialects.apfloat.attributes import FloatType, format_of
 from xdsl_apfloat.dialects.apfloat.constant import ConstantOp, constant_bits, warn_of_nan
 from xdsl_apfloat.dialects.apfloat.ops import build
+from xdsl_apfloat.numerics.formats import Format
 from xdsl_apfloat.numerics.operations import COUNTERPARTS, Slot
 from xdsl_apfloat.numerics.rounding import Mode, Rounding
 from xdsl_apfloat.transforms.editing import Cursor
@@ -49,6 +50,11 @@ def round_value(cursor: Cursor, value: SSAValue, target: FloatType, rounding: Ro
 
 def for_operands(rounding: Rounding) -> Rounding:
     return changed(rounding, mode=Mode.TO_NEAREST_EVEN)
+
+
+def ahead_of_op(format: Format, rounding: Rounding) -> Rounding:
+    """For an operand of an op, which flushes it anyway. But an op flushes to -0, which some formats lack."""
+    return changed(for_operands(rounding), flush=rounding.flush and not format.has_negative_zero)
 
 
 def move(op: Operation, operands: list[SSAValue], target: FloatType, rounding: Rounding) -> SSAValue:

@@ -1,7 +1,6 @@
 """Truncation's `op` mode: each float op works in the format, and everything else keeps its type."""
 
 from collections.abc import Sequence
-from dataclasses import replace as changed
 
 from xdsl.dialects import affine, arith, scf
 from xdsl.dialects.builtin import AnyFloat, Float32Type, Float64Type
@@ -16,7 +15,7 @@ from xdsl_apfloat.numerics.rounding import NEAREST, Rounding
 from xdsl_apfloat.transforms.editing import Cursor, erase_if_unused, replace
 from xdsl_apfloat.transforms.moving import (
     Selects,
-    for_operands,
+    ahead_of_op,
     is_conversion,
     is_scalar_float_op,
     move,
@@ -63,8 +62,7 @@ class _Mover:
 
     def __init__(self, target: FloatType, rounding: Rounding) -> None:
         self.target, self.rounding = target, rounding
-        # The op that takes an operand does the flushing.
-        self.operand_rounding = changed(for_operands(rounding), flush=False)
+        self.operand_rounding = ahead_of_op(target.data, rounding)
         self.free: dict[SSAValue, SSAValue] = {}
         """Builtin values whose rounded form costs nothing."""
         self.paid: dict[SSAValue, SSAValue] = {}

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import FunctionType
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from xdsl_apfloat.transforms.editing import Cursor, defined_by, set_type
 from xdsl_apfloat.transforms.symbols import callee_of
@@ -59,7 +59,9 @@ class Retyping(ABC):
             for value in list(defined_by(op)):
                 if (new_type := self.new_type(value.type)) is None:
                     continue
-                if op in borders:
+                # Whatever op owns the region, only branches lead to a block after its first.
+                is_branched_to = isinstance(value.owner, Block) and value.owner.prev_block is not None
+                if op in borders and not is_branched_to:
                     self._cross(value, op)
                 else:
                     set_type(value, new_type)

@@ -68,7 +68,7 @@ class Shadows:
         total = _fold(cursor, arith.AddiOp, *(length for _, length in pieces))
         size = cursor.value(arith.MuliOp(total, cell_bytes))
         arena = cursor.value(memref.AllocOp.get(i8, _ALIGNMENT, [DYNAMIC_INDEX], [size]))
-        untouched, shadows = self._untouched_bit(cursor), []
+        shadows = []
         for array, extent in zip(arrays, extents, strict=True):
             place = _position(cursor, pieces, extent.base)
             shift, length = (
@@ -81,13 +81,17 @@ class Shadows:
             shadows.append(
                 _like(cursor, flat, with_elements(_type_of(array), self.cell_type), extent.metadata)
             )
-            with each_element(cursor, array) as (inner, indices):
-                value = round_value(
-                    inner, inner.value(memref.LoadOp.get(array, indices)), self.target, self.rounding
-                )
-                cell = inner.value(arith.OrIOp(self.write(inner, value), untouched))
-                inner.add(memref.StoreOp.get(cell, shadows[-1], indices))
+            self.fill(cursor, shadows[-1], array)
         return arena, shadows
+
+    def fill(self, cursor: Cursor, shadow: SSAValue, array: SSAValue) -> None:
+        untouched = self._untouched_bit(cursor)
+        with each_element(cursor, array) as (inner, indices):
+            value = round_value(
+                inner, inner.value(memref.LoadOp.get(array, indices)), self.target, self.rounding
+            )
+            cell = inner.value(arith.OrIOp(self.write(inner, value), untouched))
+            inner.add(memref.StoreOp.get(cell, shadow, indices))
 
     def write_back(self, cursor: Cursor, shadow: SSAValue, array: SSAValue) -> None:
         untouched = self._untouched_bit(cursor)

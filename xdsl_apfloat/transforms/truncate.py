@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import AnyFloat, ModuleOp
+from xdsl.dialects.builtin import AnyFloat, ModuleOp, f64
 from xdsl.ir import Attribute, Operation
 from xdsl.passes import ModulePass
 
+from xdsl_apfloat.dialects import pydm
 from xdsl_apfloat.dialects.apfloat.attributes import FloatType
+from xdsl_apfloat.dialects.pydm.control import Options, options_attribute
 from xdsl_apfloat.errors import CompileError, OptionError
 from xdsl_apfloat.numerics.formats import Format
 from xdsl_apfloat.numerics.rounding import Mode, Rounding
@@ -58,13 +60,29 @@ class TruncatePass(ModulePass):
             for name, function in symbols.functions_of(table).items()
             if not function.is_declaration
         ]
+        defined += [each.sym_name.data for each in op.walk() if isinstance(each, pydm.FuncOp)]
         for name in self.functions or ():
             if name not in defined:
                 raise CompileError(
                     f"there is no function @{name} to move; the module has {', '.join(defined) or 'none'}", op
                 )
         for table in tables:
+            self._mark_python(table)
             self._truncate(table)
+
+    def precision(self) -> Options:
+        """The same options, as a `pydm.func` holds them."""
+        flags = {"flush": self.flush, "saturate": self.saturate}
+        return {"format": str(Format(self.format)), "rounding": self.rounding, **flags, "mode": self.mode}
+
+    def _mark_python(self, table: Operation) -> None:
+        """Which of Python's ops are float ops shows only in lowering, where calls inherit the format too."""
+        for op in symbols.members(table):
+            is_chosen = isinstance(op, pydm.FuncOp) and (
+                not self.functions or op.sym_name.data in self.functions
+            )
+            if is_chosen and self._selects(f64):
+                op.properties["precision"] = options_attribute(self.precision())
 
     def _selects(self, kind: Attribute) -> bool:
         return isinstance(kind, AnyFloat if self.source is None else _BUILTIN_FLOATS[self.source.lower()])
@@ -74,7 +92,8 @@ class TruncatePass(ModulePass):
         chosen = select_functions(table, self.functions, str(target.data)) if self.functions else None
 
         def ops() -> list[Operation]:
-            return list(symbols.walk_scope(symbols.members(table) if chosen is None else chosen))
+            roots = symbols.members(table) if chosen is None else chosen
+            return list(symbols.walk_scope(root for root in roots if not isinstance(root, pydm.FuncOp)))
 
         generalize_linalg(ops(), self._selects)
         check_movable(ops(), self._selects, symbols.functions_of(table))

@@ -28,6 +28,7 @@ _NEVER_SPECULATED = (
     func.CallOp,
     cf.AssertOp,
     memref.LoadOp,
+    memref.StoreOp,
     arith.DivUIOp,
     arith.RemUIOp,
     scf.IfOp,

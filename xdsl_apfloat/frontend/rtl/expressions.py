@@ -10,13 +10,13 @@ from typing import Protocol
 from xdsl.dialects import memref
 
 from xdsl_apfloat.errors import CompileError, Position
-from xdsl_apfloat.frontend.rtl import operators, tables
+from xdsl_apfloat.frontend.rtl import memory, operators, tables
 from xdsl_apfloat.frontend.rtl.builder import Builder
-from xdsl_apfloat.frontend.rtl.values import Mistake, Runtime, Value, describe
+from xdsl_apfloat.frontend.rtl.values import Mistake, Runtime, Value, describe, is_words
 from xdsl_apfloat.language import Table
 from xdsl_apfloat.language.functions import placement_of
 
-_AT_COMPILE_TIME: dict[type, Callable[..., Value]] = {
+AT_COMPILE_TIME: dict[type, Callable[..., Value]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
@@ -118,7 +118,7 @@ class Expressions:
                 value = self.evaluate(operand)
                 if isinstance(value, Runtime):
                     return operators.unary(self.builder, kind, value)
-                return _AT_COMPILE_TIME[type(kind)](value)
+                return AT_COMPILE_TIME[type(kind)](value)
             case ast.BoolOp(kind, operands):
                 return self._short_circuit(isinstance(kind, ast.And), operands)
             case ast.Compare(left, kinds, operands):
@@ -144,15 +144,19 @@ class Expressions:
         return value
 
     def _attribute(self, owner: Value, name: str) -> Value:
+        if is_words(owner) and name == "size":
+            return memory.size_of(self.builder, owner)
         if isinstance(owner, Runtime) and name != "width":
             raise Mistake(f"{owner.type} has no attribute `{name}`")
         return getattr(owner, name)
 
     def _subscript(self, container: Value, index: Value) -> Value:
+        if is_words(container):
+            return memory.load(self.builder, container, index)
         if isinstance(container, Table):
             return tables.look_up(self.builder, container, self.linker.table(self.builder, container), index)
         if _any_runtime([container, index]):
-            raise Mistake("only a Table takes a run-time index, and a scalar takes none")
+            raise Mistake("only a Table or Words take a run-time index, and a scalar takes none")
         return container[index]
 
     def _spread(self, nodes: Sequence[ast.expr]) -> Iterator[Value]:
@@ -170,7 +174,7 @@ class Expressions:
     def binary(self, kind: ast.operator, left: Value, right: Value) -> Value:
         if _any_runtime([left, right]):
             return operators.binary(self.builder, kind, left, right)
-        return _AT_COMPILE_TIME[type(kind)](left, right)
+        return AT_COMPILE_TIME[type(kind)](left, right)
 
     def _short_circuit(self, is_and: bool, operands: Sequence[ast.expr]) -> Value:
         if len(operands) == 1:
@@ -185,7 +189,7 @@ class Expressions:
         if _any_runtime([left, right]) and not isinstance(kind, ast.Is | ast.IsNot):
             holds = operators.compare(self.builder, kind, left, right)
         else:
-            holds = _AT_COMPILE_TIME[type(kind)](left, right)
+            holds = AT_COMPILE_TIME[type(kind)](left, right)
         if len(kinds) == 1:
             return holds
         return self.builder.choose(holds, lambda: self._chain(right, kinds[1:], operands[1:]), lambda: False)
@@ -209,8 +213,10 @@ class Expressions:
                     raise Mistake(f"cannot unpack {len(items)} values into {len(targets)} names")
                 for inner, item in zip(targets, items, strict=True):
                     self.assign(inner, item)
+            case ast.Subscript(container, index) if is_words(words := self.evaluate(container)):
+                memory.store(self.builder, words, self.evaluate(index), value)
             case _:
-                raise Mistake("only variables can be assigned; make a changed record with _replace")
+                raise Mistake("only variables and Words can be assigned; make a changed record with _replace")
 
     def _call(self, callee: Value, arguments: list[Value], keywords: dict[str, Value]) -> Value:
         if not callable(callee):

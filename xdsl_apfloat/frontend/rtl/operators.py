@@ -57,7 +57,7 @@ def binary(builder: Builder, operator: ast.operator, left: Value, right: Value) 
     if isinstance(operator, ast.LShift | ast.RShift):
         return _shift(builder, operator, left, right)
     left, right = builder.common(left, right)
-    make = _BINARY[left.type.family].get(type(operator))
+    make = _BINARY.get(left.type.family, {}).get(type(operator))
     if make is None:
         raise _undefined(operator, left)
     if type(operator) in _DIVISION and left.width > _WORD:

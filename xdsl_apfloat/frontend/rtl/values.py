@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any, NoReturn, TypeAlias
 
-from xdsl.dialects.builtin import IntegerType, f32, f64
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerType, MemRefType, f32, f64, i64
 from xdsl.ir import Attribute, SSAValue
 
 Value: TypeAlias = Any
@@ -21,6 +21,7 @@ class Family(Enum):
     UNSIGNED = "Unsigned"
     SIGNED = "Signed"
     FLOAT = "float"
+    WORDS = "Words"
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class ScalarType:
 
     @property
     def in_ir(self) -> Attribute:
+        if self.family is Family.WORDS:
+            return MemRefType(i64, [DYNAMIC_INDEX])
         if self.is_float:
             return f64 if self.width == 64 else f32
         return IntegerType(self.width)
@@ -55,6 +58,7 @@ class ScalarType:
 BOOL = ScalarType(Family.BOOL, 1)
 SINGLE = ScalarType(Family.FLOAT, 32)
 DOUBLE = ScalarType(Family.FLOAT, 64)
+WORDS = ScalarType(Family.WORDS, 64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +77,20 @@ class Runtime:
 
     # Python's defaults would answer these without looking at the value.
     __bool__ = __eq__ = __ne__ = _refuse
+
+
+def from_ir(value: SSAValue) -> Runtime:
+    """Integers arrive as `Unsigned`."""
+    if isinstance(value.type, IntegerType):
+        return Runtime(value, ScalarType(Family.UNSIGNED, value.type.bitwidth))
+    for scalar_type in (DOUBLE, SINGLE, WORDS):
+        if value.type == scalar_type.in_ir:
+            return Runtime(value, scalar_type)
+    raise Mistake(f"a runtime function takes integers, f32, f64 and memref<?xi64>, not {value.type}")
+
+
+def is_words(value: Value) -> bool:
+    return isinstance(value, Runtime) and value.type == WORDS
 
 
 def describe(value: Value) -> str:

@@ -1,0 +1,119 @@
+"""`ap.jit`."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from types import FunctionType
+from typing import Any, cast, overload
+
+from xdsl_apfloat.api.python.arguments import type_of
+from xdsl_apfloat.api.python.compiled import Compiled
+from xdsl_apfloat.api.settings import Settings
+from xdsl_apfloat.frontend.python.files import PythonFile
+from xdsl_apfloat.frontend.python.importer import MISSING, signature_of_definition
+from xdsl_apfloat.frontend.python.names import Decorated, Definition
+from xdsl_apfloat.lowering.python.kinds import Builtin, Known, Type
+from xdsl_apfloat.numerics.formats import Format
+
+_LEFT_OUT = Known(Builtin(MISSING))
+
+
+class JitFunction:
+    """A Python function that is compiled when it is first called with each combination of argument types."""
+
+    def __init__(self, function: FunctionType | Definition, settings: Settings) -> None:
+        if isinstance(function, Definition):
+            self.__name__, self._signature = function.name, signature_of_definition(function)
+        else:
+            functools.update_wrapper(self, function, updated=())
+            self._signature = inspect.signature(function, follow_wrapped=False)
+        self._function, self._settings = function, settings
+        self._compiled: dict[tuple[Type, ...], Compiled] = {}
+        kinds = {parameter.kind for parameter in self._signature.parameters.values()}
+        is_plain = kinds <= {inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD}
+        self._plain_count = len(self._signature.parameters) if is_plain else None
+        self.as_callee = Decorated(function, settings.precision())
+
+    def __repr__(self) -> str:
+        return f"<compiled function {self.__name__} in {self._settings.format or 'native floats'}>"
+
+    def with_options(self, **options: Any) -> "JitFunction":
+        """The same function with some options changed. With `format=None`, it is plain Python again."""
+        cleared = Settings(lowering=self._settings.lowering, engine=self._settings.engine)
+        return JitFunction(
+            self._function, replace(self._settings if options.get("format", True) else cleared, **options)
+        )
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        if keywords or len(arguments) != self._plain_count:
+            arguments, types = self._bind(arguments, keywords)
+        else:
+            types = tuple(map(type_of, arguments))
+        if (compiled := self._compiled.get(types)) is None:
+            settings = self._settings
+            compiled = Compiled(
+                self._function, types, self.as_callee.options, settings.engine, settings.lowering
+            )
+            self._compiled[types] = compiled
+        return compiled(arguments)
+
+    def _bind(
+        self, arguments: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> tuple[tuple[Any, ...], tuple[Type, ...]]:
+        given = self._signature.bind(*arguments, **keywords).arguments
+        for name, parameter in self._signature.parameters.items():
+            if parameter.kind is parameter.VAR_POSITIONAL:
+                given.setdefault(name, ())
+        names = self._signature.parameters
+        return tuple(map(given.get, names)), tuple(
+            type_of(given[name]) if name in given else _LEFT_OUT for name in names
+        )
+
+
+class PythonProgram(Mapping[str, JitFunction]):
+    """The functions of a Python file. A format in the settings overrides that of a function's decorator."""
+
+    def __init__(self, file: PythonFile, settings: Settings) -> None:
+        self._file, self._settings, self._functions = file, settings, dict[str, JitFunction]()
+
+    def __getitem__(self, name: str) -> JitFunction:
+        if name not in self._file.defined:
+            raise KeyError(f"there is no function {name!r}; the file has {', '.join(self) or 'none'}")
+        if name not in self._functions:
+            function = self._file.function(name)
+            own: dict[str, Any] = {} if self._settings.format else function.options
+            self._functions[name] = JitFunction(
+                cast(Definition, function.function), replace(self._settings, **own)
+            )
+        return self._functions[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._file.defined)
+
+    def __len__(self) -> int:
+        return len(self._file.defined)
+
+
+@overload
+def jit(function: Callable[..., Any], /, **options: Any) -> JitFunction: ...
+@overload
+def jit(
+    format: str | Format | None = None, /, **options: Any
+) -> Callable[[Callable[..., Any]], JitFunction]: ...
+def jit(first: Any = None, /, **options: Any) -> Any:
+    """Compiles a Python function. Use it as `@ap.jit`, or as `@ap.jit(format="e5m10")`.
+
+    The options are `format`, `rounding`, `flush`, `saturate`, `mode`, `lowering` and `engine`.
+    """
+    settings = Settings(first, **options) if isinstance(first, str | Format) else Settings(**options)
+
+    def decorate(function: Any) -> JitFunction:
+        inner = function._function if isinstance(function, JitFunction) else function
+        if not isinstance(inner, FunctionType | Definition):
+            raise TypeError(
+                f"ap.jit compiles a function defined with def or lambda, not a {type(function).__name__}"
+            )
+        return JitFunction(inner, settings)
+
+    return decorate if first is None or isinstance(first, str | Format) else decorate(first)

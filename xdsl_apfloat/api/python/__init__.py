@@ -1,0 +1,1 @@
+"""Calls compiled Python: how arguments go in, and how results and exceptions come out."""

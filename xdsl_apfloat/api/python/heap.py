@@ -1,0 +1,189 @@
+"""The heap of a call, seen from Python. `rtl/heap.py` gives its layout."""
+
+import mmap
+import os
+import struct
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from xdsl_apfloat.language.codes import TypeCode
+from xdsl_apfloat.rtl.heap import HEADER_WORDS, ITEMS, LIST_WORDS, SIZE, USED
+
+_KEPT_BYTES = 64 << 20
+_SMALLEST_HEAP = 1 << 20
+# Below this many items, a loop in Python is quicker than NumPy's overhead.
+_FEW = 8
+_DOUBLE, _WORD = struct.Struct("<d"), struct.Struct("<q")
+_HOMOGENEOUS = {
+    float: (TypeCode.FLOAT, np.float64),
+    int: (TypeCode.INT, np.int64),
+    bool: (TypeCode.BOOL, np.int64),
+}
+
+
+def plain(value: Any) -> Any:
+    """NumPy's scalars, and instances of subclasses, as Python's own numbers."""
+    if isinstance(value, np.bool_ | bool):
+        return bool(value)
+    if isinstance(value, np.integer | int):
+        if not -(2**63) <= int(value) < 2**63:
+            raise OverflowError(f"{value} does not fit the 64 bits of a compiled int")
+        return int(value)
+    return float(value) if isinstance(value, float | np.float32 | np.float16) else value
+
+
+class _Memory(threading.local):
+    """Reserved once for each thread. The system gives it pages only as they are touched."""
+
+    def __init__(self) -> None:
+        size = os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE // 2 // mmap.PAGESIZE * mmap.PAGESIZE
+        while True:
+            try:
+                self.pages = mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+                break
+            except OSError:
+                if size <= _SMALLEST_HEAP:
+                    raise MemoryError("there is no room for the heap of lists and arrays") from None
+                size //= 2
+        self.bytes = np.frombuffer(self.pages, np.int8)
+        self.words = self.bytes[: size // 8 * 8].view(np.int64)
+
+
+_memory: _Memory | None = None
+
+
+class Heap:
+    """Lists keep their identity: one that was passed in is changed in place, and comes back as itself."""
+
+    def __init__(self, on_float: Callable[[Any], Any] | None) -> None:
+        """`on_float` rounds what comes in, for `mem` mode."""
+        global _memory
+        _memory = _memory or _Memory()
+        self.bytes, self._words, self._pages = _memory.bytes, _memory.words, _memory.pages
+        self._words[:HEADER_WORDS] = 0
+        self._on_float = on_float
+        self._handles: dict[int, int] = {}
+        self._objects: dict[int, Any] = {}
+        self._written: dict[int, np.ndarray[Any, Any]] = {}
+        self._pending: list[tuple[int, Sequence[Any]]] = []
+
+    def release(self) -> None:
+        used = 8 * (HEADER_WORDS + int(self._words[USED]))
+        if used > _KEPT_BYTES:
+            self._pages.madvise(mmap.MADV_DONTNEED, 0, min(used, len(self._pages)))
+
+    def _allocate(self, words: int) -> int:
+        block = HEADER_WORDS + int(self._words[USED])
+        if block + words > len(self._words):
+            raise MemoryError("these arguments do not fit the heap of lists and arrays")
+        self._words[USED] += words
+        return block
+
+    def _items(self, handle: int) -> np.ndarray[Any, Any]:
+        start, size = int(self._words[handle + ITEMS]), int(self._words[handle + SIZE])
+        return self._words[start : start + 2 * size].reshape(size, 2)
+
+    def _handle(self, items: Sequence[Any]) -> int:
+        if id(items) not in self._handles:
+            capacity = 1 << max(len(items) - 1, 1).bit_length()
+            handle = self._handles[id(items)] = self._allocate(LIST_WORDS)
+            # Python keeps a reference that outlasts any that compiled code can give up.
+            self._words[handle : handle + LIST_WORDS] = (
+                1 << 62,
+                len(items),
+                capacity,
+                self._allocate(2 * capacity),
+            )
+            self._objects[handle] = items
+            self._pending.append((handle, items))
+        return self._handles[id(items)]
+
+    def write(self, items: Sequence[Any]) -> int:
+        """The handle of a list or tuple. It has no recursion, so nesting and cycles are no trouble."""
+        result = self._handle(items)
+        while self._pending:
+            handle, items = self._pending.pop()
+            cells, types = self._items(handle), set(map(type, items))
+            if len(items) > _FEW and len(types) == 1 and (uniform := _HOMOGENEOUS.get(types.pop())):
+                payloads = np.array(items, uniform[1])
+                if self._on_float and uniform[0] is TypeCode.FLOAT:
+                    payloads = self._on_float(payloads)
+                cells[:, 0], cells[:, 1] = uniform[0], payloads.view(np.int64)
+            elif items:
+                cells[:] = [self._cell(item) for item in items]
+            if isinstance(items, list):
+                self._written[handle] = cells.copy()
+        return result
+
+    def _cell(self, item: Any) -> tuple[int, int]:
+        match plain(item):
+            case None:
+                return TypeCode.NONE, 0
+            case bool() | int() as number:
+                return TypeCode.BOOL if isinstance(number, bool) else TypeCode.INT, number
+            case float(number):
+                return TypeCode.FLOAT, _WORD.unpack(
+                    _DOUBLE.pack(self._on_float(number) if self._on_float else number)
+                )[0]
+            case list() | tuple():
+                return TypeCode.LIST if isinstance(item, list) else TypeCode.TUPLE, self._handle(item)
+            case _:
+                raise TypeError(f"a list cannot hold a {type(item).__name__} in compiled code")
+
+    def read(self, code: int, payload: int) -> Any:
+        value = self._value(code, payload)
+        self._fill_lists()
+        return value
+
+    def write_back(self) -> None:
+        """Updates the lists that were passed in. Unchanged items stay the objects that they were."""
+        for handle, before in self._written.items():
+            cells, items = self._items(handle), self._objects[handle]
+            if not np.array_equal(cells, before):
+                values, common = self._values(handle), min(len(cells), len(before))
+                for index in np.flatnonzero((cells[:common] == before[:common]).all(axis=1)).tolist():
+                    values[index] = items[index]
+                items[:] = values
+        self._fill_lists()
+
+    def _fill_lists(self) -> None:
+        while self._pending:
+            handle, items = self._pending.pop()
+            assert isinstance(items, list)
+            items += self._values(handle)
+
+    def _values(self, handle: int) -> list[Any]:
+        cells = self._items(handle)
+        if len(cells) > _FEW and (cells[:, 0] == cells[0, 0]).all():
+            for kind, (code, dtype) in _HOMOGENEOUS.items():
+                if code == cells[0, 0]:
+                    return list(cells[:, 1].view(dtype).astype(kind).tolist())
+        return [self._value(code, payload) for code, payload in cells.tolist()]
+
+    def _value(self, code: int, payload: int) -> Any:
+        if code == TypeCode.FLOAT:
+            return _DOUBLE.unpack(_WORD.pack(payload))[0]
+        if code not in (TypeCode.LIST, TypeCode.TUPLE):
+            return payload if code == TypeCode.INT else bool(payload) if code == TypeCode.BOOL else None
+        if payload not in self._objects:
+            if code == TypeCode.TUPLE:
+                self._make_tuples(payload)
+            else:
+                self._objects[payload] = []
+                self._pending.append((payload, self._objects[payload]))
+        return self._objects[payload]
+
+    def _make_tuples(self, handle: int) -> None:
+        """Innermost first. A cycle always passes through a list, which can be filled later."""
+        stack = [handle]
+        while stack:
+            cells = self._items(stack[-1]).tolist()
+            if inner := [
+                payload for code, payload in cells if code == TypeCode.TUPLE and payload not in self._objects
+            ]:
+                stack += inner
+            else:
+                self._objects.setdefault(stack.pop(), tuple(self._value(*cell) for cell in cells))

@@ -1,0 +1,39 @@
+"""The options that `ap.jit` and `ap.compile` share."""
+
+from dataclasses import dataclass
+
+from xdsl_apfloat.api.program import ENGINES
+from xdsl_apfloat.dialects.pydm.control import Options
+from xdsl_apfloat.errors import OptionError
+from xdsl_apfloat.lowering.lower import LowerPass
+from xdsl_apfloat.numerics.formats import Format
+from xdsl_apfloat.transforms.truncate import TruncatePass
+
+
+@dataclass(frozen=True)
+class Settings:
+    format: str | Format | None = None
+    rounding: str = "to_nearest_even"
+    flush: bool = False
+    saturate: bool = False
+    mode: str = "op"
+    lowering: str = "auto"
+    engine: str = "jit"
+
+    def __post_init__(self) -> None:
+        LowerPass(self.lowering)
+        if self.engine not in ENGINES:
+            raise OptionError(f"unknown engine {self.engine!r}; choose one of {', '.join(ENGINES)}")
+        if self.truncation() is None and (
+            self.rounding != "to_nearest_even" or self.flush or self.saturate or self.mode != "op"
+        ):
+            raise OptionError("rounding, flush, saturate and mode apply to a format; name one, such as f64")
+
+    def truncation(self) -> TruncatePass | None:
+        if self.format is None:
+            return None
+        return TruncatePass(str(self.format), self.mode, self.rounding, bool(self.flush), bool(self.saturate))
+
+    def precision(self) -> Options:
+        truncation = self.truncation()
+        return truncation.precision() if truncation else {}

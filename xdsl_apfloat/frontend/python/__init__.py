@@ -1,0 +1,1 @@
+"""Imports ordinary Python, from a function object or a file, as the `pydm` dialect."""

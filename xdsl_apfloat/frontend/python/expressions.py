@@ -1,0 +1,441 @@
+"""Python's expressions as `pydm` ops."""
+
+import ast
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
+from types import FunctionType
+from typing import Any, Protocol
+
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    BytesAttr,
+    DenseIntOrFPElementsAttr,
+    IntegerType,
+    StringAttr,
+    SymbolRefAttr,
+    TensorType,
+    UnitAttr,
+    i1,
+)
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+
+from xdsl_apfloat.dialects import pydm
+from xdsl_apfloat.dialects.pydm.control import options_attribute
+from xdsl_apfloat.dialects.pydm.values import DTYPES
+from xdsl_apfloat.errors import CompileError
+from xdsl_apfloat.frontend.python.files import MUTATING_METHODS
+from xdsl_apfloat.frontend.python.names import (
+    Decorated,
+    Definition,
+    External,
+    Refusal,
+    attribute_of,
+    recognize,
+)
+from xdsl_apfloat.frontend.rtl.expressions import AT_COMPILE_TIME
+from xdsl_apfloat.numerics.formats import Format
+
+_NOT_STATIC = object()
+_DESCRIPTIONS = {
+    ast.Dict: "a dict",
+    ast.DictComp: "a dict",
+    ast.Set: "a set",
+    ast.SetComp: "a set",
+    ast.JoinedStr: "an f-string",
+    ast.Yield: "`yield`",
+    ast.YieldFrom: "`yield`",
+    ast.GeneratorExp: "a generator, other than as the one argument of a builtin,",
+}
+
+
+class Module(Protocol):
+    def symbol_of(self, function: object) -> str:
+        """The name of the `pydm.func` for a function or a `Definition`, which is imported in its turn."""
+
+    def is_entry(self, function: object) -> bool: ...
+
+
+class Expressions(ABC):
+    def __init__(self, module: Module, definition: Definition, entry: Block, locals_: set[str]) -> None:
+        self.module, self.definition = module, definition
+        self.entry = self.block = entry
+        self.location = definition.position(definition.tree).as_location()
+        self.locals = {name: name for name in locals_}
+        """The variable for each local name. Those of a comprehension have variables of their own."""
+        self._hidden = count()
+        self._global_lists: dict[int, SSAValue] = {}
+
+    @contextmanager
+    def at(self, node: ast.expr | ast.stmt | ast.arg | ast.ExceptHandler) -> Iterator[None]:
+        position = self.definition.position(node)
+        enclosing, self.location = self.location, position.as_location()
+        try:
+            yield
+        except Refusal as refusal:
+            raise CompileError(str(refusal), position) from None
+        self.location = enclosing
+
+    def emit(
+        self,
+        kind: type[Operation],
+        *operands: SSAValue,
+        results: Sequence[Attribute] = (),
+        regions: Sequence[Region] = (),
+        **properties: Attribute | str | None,
+    ) -> Operation:
+        given = {
+            name: StringAttr(value) if isinstance(value, str) else value for name, value in properties.items()
+        }
+        op = kind.create(
+            operands=operands,
+            result_types=results,
+            properties={name: value for name, value in given.items() if value is not None},
+            regions=regions,
+            location=self.location,
+        )
+        self.block.add_op(op)
+        return op
+
+    def value(
+        self, kind: type[Operation], *operands: SSAValue, **properties: Attribute | str | None
+    ) -> SSAValue:
+        return self.emit(kind, *operands, results=[pydm.OBJECT], regions=(), **properties).results[0]
+
+    def region(self, fill: Callable[..., object] | None = None, arguments: int = 0) -> Region:
+        if fill is None:
+            return Region()
+        outer, self.block = self.block, Block(arg_types=[pydm.OBJECT] * arguments)
+        fill(*self.block.args)
+        filled, self.block = self.block, outer
+        return Region(filled)
+
+    def truth(self, value: SSAValue) -> SSAValue:
+        return self.emit(pydm.AsBoolOp, value, results=[i1]).results[0]
+
+    def branch(
+        self,
+        condition: SSAValue,
+        body: Callable[[], object] | None,
+        otherwise: Callable[[], object] | None = None,
+    ) -> None:
+        self.emit(pydm.IfOp, condition, regions=[self.region(body), self.region(otherwise)])
+
+    def condition(self, node: ast.expr) -> SSAValue:
+        """Takes the truth of each part of `and` and `or`, so that their values need no common type."""
+        with self.at(node):
+            if isinstance(node, ast.BoolOp):
+                return self.truth(self._short_circuit(node.op, node.values, self._truth_value))
+            return self.truth(self.expression(node))
+
+    def _truth_value(self, node: ast.expr) -> SSAValue:
+        return self.value(pydm.BoxOp, self.condition(node))
+
+    def hidden(self, hint: str = "") -> str:
+        return f"{hint}${next(self._hidden)}"
+
+    def store(self, variable: str, value: SSAValue) -> None:
+        self.emit(pydm.StoreOp, value, variable=variable)
+
+    def choose(
+        self, condition: SSAValue, first: Callable[[], SSAValue], second: Callable[[], SSAValue]
+    ) -> SSAValue:
+        variable = self.hidden()
+        self.branch(condition, lambda: self.store(variable, first()), lambda: self.store(variable, second()))
+        return self.value(pydm.LoadOp, variable=variable, last=UnitAttr())
+
+    def call_builtin(self, path: str, *arguments: SSAValue) -> SSAValue:
+        return self.value(pydm.CallOp, self.value(pydm.BuiltinOp, path=path), *arguments)
+
+    @abstractmethod
+    def assign(self, target: ast.expr, value: SSAValue) -> None:
+        """Loops in comprehensions and `:=` assign as statements do."""
+
+    def look_up(self, name: str) -> object:
+        if name in self.locals:
+            raise Refusal(f"`{name}` is a variable, but this must be known at compile time")
+        return self.definition.look_up(name)
+
+    def static(self, node: ast.expr) -> object:
+        """What a global name, or an attribute of one, stands for."""
+        if isinstance(node, ast.Name) and node.id not in self.locals:
+            return self.look_up(node.id)
+        if isinstance(node, ast.Attribute):
+            owner = self.static(node.value)
+            is_data = (
+                isinstance(owner, int | float | list) or hasattr(owner, "__array__") or type(owner) is tuple
+            )
+            return _NOT_STATIC if owner is _NOT_STATIC or is_data else attribute_of(owner, node.attr)
+        return _NOT_STATIC
+
+    def refuse_change(self, node: ast.expr) -> None:
+        while isinstance(node, ast.Subscript):
+            node = node.value
+        if self.static(node) is not _NOT_STATIC:
+            raise Refusal(
+                f"`{ast.unparse(node)}` is a global, read at compile time; to change it, pass it in"
+            )
+
+    def constant(self, value: Any) -> SSAValue:
+        match value:
+            case External(path):
+                return self.value(pydm.BuiltinOp, path=path)
+            case Decorated(function, options):
+                # An entry point that recurses keeps the options that it was called with.
+                own = options_attribute(options) if options and not self.module.is_entry(function) else None
+                return self.value(
+                    pydm.FunctionOp, callee=SymbolRefAttr(self.module.symbol_of(function)), precision=own
+                )
+            case FunctionType() | Definition():
+                return self.constant(Decorated(value, {}))
+            case float():
+                # A double is not a decimal literal, which `mem` mode would read anew.
+                return self.value(
+                    pydm.ConstantOp, text=value.hex() if math.isfinite(value) else repr(float(value))
+                )
+            case int() if not -(2**63) <= value < 2**63:
+                raise Refusal("this integer does not fit the 64 bits of a compiled int")
+            case int() if not isinstance(value, bool):
+                return self.value(pydm.ConstantOp, text=repr(int(value)))
+            case str() | Format():
+                return self.value(pydm.ConstantOp, text=repr(str(value)))
+            case _ if value is None or value is ... or isinstance(value, bool):
+                return self.value(pydm.ConstantOp, text="..." if value is ... else repr(value))
+            case tuple():
+                return self.value(pydm.MakeTupleOp, *(self.constant(recognize(item)) for item in value))
+            case list():
+                return self._global_list(value)
+            case range():
+                return self.call_builtin("range", *map(self.constant, (value.start, value.stop, value.step)))
+            case _ if type(value).__name__ == "ndarray" and value.dtype.name in DTYPES:
+                shaped = TensorType(IntegerType(DTYPES[value.dtype.name]), value.shape)
+                bits = DenseIntOrFPElementsAttr(shaped, BytesAttr(value.astype(value.dtype.name).tobytes()))
+                return self.value(pydm.ArrayOp, dtype=value.dtype.name, bits=bits)
+            case _:
+                raise Refusal(f"compiled code cannot use a {type(value).__name__}")
+
+    def _global_list(self, items: list[object]) -> SSAValue:
+        """Made once for each call, at the top of the function, and not wherever it is read."""
+        if id(items) not in self._global_lists:
+            outer, self.block = self.block, self.entry
+            values = [self.constant(recognize(item)) for item in items]
+            self._global_lists[id(items)], self.block = self.value(pydm.MakeListOp, *values), outer
+        return self._global_lists[id(items)]
+
+    def expression(self, node: ast.expr) -> SSAValue:
+        with self.at(node):
+            static = self.static(node)
+            return self._expression(node) if static is _NOT_STATIC else self.constant(static)
+
+    def _literal(self, node: ast.Constant, sign: str = "") -> SSAValue:
+        if not isinstance(node.value, float):
+            return self.constant(-node.value if sign and isinstance(node.value, int) else node.value)
+        line = self.definition.lines[node.lineno - 1].encode()
+        return self.value(
+            pydm.ConstantOp, text=sign + line[node.col_offset : node.end_col_offset].decode().replace("_", "")
+        )
+
+    def _expression(self, node: ast.expr) -> SSAValue:
+        match node:
+            case ast.Constant():
+                return self._literal(node)
+            case ast.UnaryOp(ast.USub(), ast.Constant(int() | float()) as literal):
+                return self._literal(literal, "-")
+            case ast.Name(name):
+                return self.value(pydm.LoadOp, variable=self.locals[name])
+            case ast.NamedExpr(target, source):
+                self.assign(target, value := self.expression(source))
+                return value
+            case ast.Attribute(owner, name):
+                return self.value(pydm.GetAttributeOp, self.expression(owner), attribute=name)
+            case ast.Subscript(container, index):
+                return self.value(pydm.GetItemOp, self.expression(container), self.expression(index))
+            case ast.Slice(start, stop, step):
+                parts = (
+                    self.expression(part) if part else self.constant(None) for part in (start, stop, step)
+                )
+                return self.value(pydm.MakeSliceOp, *parts)
+            case ast.List(items) | ast.Tuple(items):
+                return self._display(items, isinstance(node, ast.List))
+            case ast.UnaryOp(operator, operand):
+                value = (
+                    self._truth_value(operand) if isinstance(operator, ast.Not) else self.expression(operand)
+                )
+                return self.value(pydm.UnaryOp, value, operator=operator_name(operator))
+            case ast.BinOp(left, operator, right):
+                operands = self.expression(left), self.expression(right)
+                return self.value(pydm.BinaryOp, *operands, operator=operator_name(operator))
+            case ast.BoolOp(operator, operands):
+                return self._short_circuit(operator, operands, self.expression)
+            case ast.Compare(left, operators, operands):
+                return self._chain(self.expression(left), operators, operands)
+            case ast.IfExp(test, first, second):
+                return self.choose(
+                    self.condition(test), lambda: self.expression(first), lambda: self.expression(second)
+                )
+            case ast.ListComp():
+                return self._collect(node)
+            case ast.Lambda():
+                return self.nested_function(node)
+            case ast.Call():
+                return self._call(node)
+            case _:
+                raise Refusal(
+                    f"{_DESCRIPTIONS.get(type(node), 'this kind of expression')} cannot be compiled"
+                )
+
+    def nested_function(self, node: ast.FunctionDef | ast.Lambda) -> SSAValue:
+        outer, captured = self.definition, set(self.locals)
+
+        def look_up(name: str) -> object:
+            if isinstance(node, ast.FunctionDef) and name == node.name:
+                return inner
+            if name in captured:
+                raise Refusal(f"a nested function cannot use the variable `{name}`; pass it as an argument")
+            return outer.look_up(name)
+
+        inner = Definition(node, outer.file, outer.lines, look_up)
+        return self.constant(inner)
+
+    def _display(self, items: list[ast.expr], is_list: bool) -> SSAValue:
+        kind = pydm.MakeListOp if is_list else pydm.MakeTupleOp
+        if not any(isinstance(item, ast.Starred) for item in items):
+            return self.value(kind, *map(self.expression, items))
+        result = self.value(kind)
+        for item in items:
+            if isinstance(item, ast.Starred):
+                part = self.call_builtin("list" if is_list else "tuple", self.expression(item.value))
+            else:
+                part = self.value(kind, self.expression(item))
+            result = self.value(pydm.BinaryOp, result, part, operator="iadd")
+        return result
+
+    def _short_circuit(
+        self, operator: ast.boolop, operands: list[ast.expr], evaluate: Callable[[ast.expr], SSAValue]
+    ) -> SSAValue:
+        first = evaluate(operands[0])
+        if len(operands) == 1:
+            return first
+        choices = (lambda: self._short_circuit(operator, operands[1:], evaluate)), (lambda: first)
+        return self.choose(self.truth(first), *(choices if isinstance(operator, ast.And) else choices[::-1]))
+
+    def _chain(self, left: SSAValue, operators: list[ast.cmpop], operands: list[ast.expr]) -> SSAValue:
+        operator, right = operators[0], self.expression(operands[0])
+        if isinstance(operator, ast.In | ast.NotIn):
+            holds = self.value(pydm.BinaryOp, right, left, operator="contains")
+        else:
+            holds = self.value(
+                pydm.BinaryOp, left, right, operator=operator_name(operator).replace("is_not", "is_")
+            )
+        if isinstance(operator, ast.NotIn | ast.IsNot):
+            holds = self.value(pydm.UnaryOp, holds, operator="not_")
+        if len(operators) == 1:
+            return holds
+        return self.choose(
+            self.truth(holds), lambda: self._chain(right, operators[1:], operands[1:]), lambda: holds
+        )
+
+    def _each(
+        self,
+        node: ast.ListComp | ast.GeneratorExp,
+        consume: Callable[[SSAValue], object],
+        stops: bool = False,
+    ) -> None:
+        """Runs a comprehension's loops. With `stops`, a `break` from `consume` leaves all of them."""
+        enclosing = self.locals
+
+        def clause(generators: list[ast.comprehension]) -> None:
+            generator = generators[0]
+            iterable = self.expression(generator.iter)
+            names = (each.id for each in ast.walk(generator.target) if isinstance(each, ast.Name))
+            self.locals = self.locals | {name: self.hidden(name) for name in names}
+
+            def filtered(tests: list[ast.expr]) -> None:
+                if tests:
+                    self.branch(self.condition(tests[0]), lambda: filtered(tests[1:]))
+                elif generators[1:]:
+                    clause(generators[1:])
+                else:
+                    consume(self.expression(node.elt))
+
+            def body(item: SSAValue) -> None:
+                self.assign(generator.target, item)
+                filtered(generator.ifs)
+
+            passes_on = stops and generator is not node.generators[0]
+            otherwise = self.region((lambda: self.emit(pydm.ContinueOp)) if passes_on else None)
+            self.emit(pydm.ForOp, iterable, regions=[self.region(body, 1), otherwise])
+            if passes_on:
+                self.emit(pydm.BreakOp)
+
+        clause(node.generators)
+        self.locals = enclosing
+
+    def _collect(self, node: ast.ListComp | ast.GeneratorExp) -> SSAValue:
+        result = self.value(pydm.MakeListOp)
+        self._each(node, lambda item: self.value(pydm.CallMethodOp, result, item, method="append"))
+        return result
+
+    def _reduce(self, path: str, node: ast.GeneratorExp) -> SSAValue:
+        """`sum`, `any` and `all` of a generator need no list, and the last two stop early."""
+        variable = self.hidden()
+
+        def add(item: SSAValue) -> None:
+            total = self.value(pydm.LoadOp, variable=variable)
+            self.store(variable, self.value(pydm.BinaryOp, total, item, operator="add"))
+
+        def decide() -> None:
+            self.store(variable, self.constant(path == "any"))
+            self.emit(pydm.BreakOp)
+
+        def test(item: SSAValue) -> None:
+            self.branch(self.truth(item), *((decide, None) if path == "any" else (None, decide)))
+
+        self.store(variable, self.constant(0 if path == "sum" else path == "all"))
+        self._each(node, add if path == "sum" else test, stops=path != "sum")
+        return self.value(pydm.LoadOp, variable=variable, last=UnitAttr())
+
+    def _call(self, node: ast.Call) -> SSAValue:
+        callee, method = self.static(node.func), None
+        is_builtin = isinstance(callee, External)
+        match callee, node:
+            case External("sum" | "any" | "all" as path), ast.Call(_, [ast.GeneratorExp() as generator], []):
+                return self._reduce(path, generator)
+            case External("float"), ast.Call(_, [ast.Constant(str() as text)], []):
+                try:
+                    return self.constant(float(text))
+                except ValueError as error:
+                    raise Refusal(str(error)) from None
+        if isinstance(node.func, ast.Attribute) and callee is _NOT_STATIC:
+            method = node.func.attr
+            if method in MUTATING_METHODS:
+                self.refuse_change(node.func.value)
+        target = self.expression(
+            node.func.value if method and isinstance(node.func, ast.Attribute) else node.func
+        )
+        arguments, keywords = list[SSAValue](), list[str]()
+        for argument in node.args:
+            keywords.append("*" if isinstance(argument, ast.Starred) else "")
+            if isinstance(argument, ast.GeneratorExp) and (is_builtin or method) and argument is node.args[0]:
+                arguments.append(self._collect(argument))
+            else:
+                arguments.append(
+                    self.expression(argument.value if isinstance(argument, ast.Starred) else argument)
+                )
+        for keyword in node.keywords:
+            if keyword.arg is None:
+                raise Refusal("`**` cannot be compiled; name each keyword")
+            keywords.append(keyword.arg)
+            arguments.append(self.expression(keyword.value))
+        names = ArrayAttr(map(StringAttr, keywords)) if any(keywords) else None
+        return self.value(
+            pydm.CallMethodOp if method else pydm.CallOp, target, *arguments, keywords=names, method=method
+        )
+
+
+def operator_name(operator: ast.AST) -> str:
+    if isinstance(operator, ast.MatMult):
+        raise Refusal("`@` cannot be compiled yet; use np.dot")
+    return AT_COMPILE_TIME[type(operator)].__name__

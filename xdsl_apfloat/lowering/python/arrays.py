@@ -1,0 +1,299 @@
+"""NumPy arrays: their elements, their views and their memory. Whole-array work is in `rtl/arrays.py`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from typing import NamedTuple, cast
+
+from xdsl.dialects import arith, memref
+from xdsl.dialects.builtin import (
+    FixedBitwidthType,
+    IndexType,
+    IntegerType,
+    MemRefType,
+    NoneAttr,
+    f32,
+    f64,
+    i1,
+    i64,
+)
+from xdsl.ir import Attribute, SSAValue
+
+from xdsl_apfloat.dialects import variant
+from xdsl_apfloat.dialects.apfloat import FloatType
+from xdsl_apfloat.dialects.apfloat.ops import build
+from xdsl_apfloat.dialects.pydm.values import DTYPES
+from xdsl_apfloat.lowering.python import floats, integers
+from xdsl_apfloat.lowering.python.conversion import as_integer, null_list, rounded
+from xdsl_apfloat.lowering.python.frame import Frame, Unsupported
+from xdsl_apfloat.lowering.python.kinds import (
+    BOOL,
+    NONE,
+    Array,
+    Float,
+    Rounded,
+    Value,
+    Wide,
+    boolean,
+    builtin,
+    integer,
+    is_number,
+    is_record,
+    is_sequence,
+)
+from xdsl_apfloat.lowering.python.ownership import KeepAliveOp
+from xdsl_apfloat.numerics.formats import Format
+from xdsl_apfloat.rtl import arrays, lists, numerics
+from xdsl_apfloat.transforms.moving import for_operands
+from xdsl_apfloat.transforms.shadows import Shadows
+
+_ITEM_BYTES = 16
+
+
+class NeedsShadows(Unsupported):
+    """An argument is stored to, and its dtype cannot hold the format of `mem` mode."""
+
+
+class View(NamedTuple):
+    type: Array
+    cells: SSAValue
+    owner: SSAValue
+    writable: SSAValue
+    offset: SSAValue
+    sizes: tuple[SSAValue, ...]
+    steps: tuple[SSAValue, ...]
+
+    @classmethod
+    def of(cls, value: Value) -> "View":
+        type, (cells, owner, writable, offset, *rest) = cast(Array, value.type), value.parts
+        return cls(type, cells, owner, writable, offset, tuple(rest[: type.rank]), tuple(rest[type.rank :]))
+
+    @property
+    def value(self) -> Value:
+        parts = (self.cells, self.owner, self.writable, self.offset, *self.sizes, *self.steps)
+        return Value(replace(self.type, rank=len(self.sizes)), parts)
+
+
+def is_array(value: Value) -> bool:
+    return isinstance(value.type, Array)
+
+
+def _cast_index(frame: Frame, number: SSAValue) -> SSAValue:
+    return frame.add(arith.IndexCastOp(number, i64 if number.type == IndexType() else IndexType())).results[0]
+
+
+def _dense_steps(frame: Frame, sizes: Sequence[SSAValue]) -> tuple[SSAValue, ...]:
+    steps = [frame.constant(1)]
+    for size in reversed(sizes[1:]):
+        steps.insert(0, frame.compute("muli", size, steps[0]))
+    return tuple(steps[: len(sizes)])
+
+
+def shadow_for(frame: Frame, dtype: str) -> Format | None:
+    format = frame.precision.memory.format if frame.precision.memory else None
+    return format if format and dtype.startswith("float") and not Format(dtype).holds(format) else None
+
+
+def from_memref(frame: Frame, source: SSAValue, type: Array, writable: bool) -> Value:
+    layout = cast(MemRefType, source.type)
+    metadata = cast(memref.ExtractStridedMetaDataOp, frame.add(memref.ExtractStridedMetaDataOp(source)))
+    sizes = tuple(_cast_index(frame, size) for size in metadata.sizes)
+    if isinstance(layout.layout, NoneAttr):
+        offset, steps = frame.constant(0), _dense_steps(frame, sizes)
+    else:
+        stated = zip(layout.get_strides() or (), metadata.strides, strict=True)
+        offset = _cast_index(frame, metadata.offset)
+        steps = tuple(
+            _cast_index(frame, step) if fixed is None else frame.constant(fixed) for fixed, step in stated
+        )
+    end = frame.compute("addi", offset, 1)
+    for size, step in zip(sizes, steps, strict=True):
+        end = frame.compute(
+            "addi",
+            end,
+            frame.compute("maxsi", frame.compute("muli", frame.compute("subi", size, 1), step), 0),
+        )
+    for size in sizes:
+        end = frame.select(frame.compare("eq", size, 0), frame.constant(0), end)
+    flat = memref.ReinterpretCastOp.from_dynamic(
+        metadata.base_buffer, [0], [_cast_index(frame, end)], [1], type.parts[0]
+    )
+    return View(
+        type, frame.add(flat).results[0], null_list(frame), frame.constant(writable, i1), offset, sizes, steps
+    ).value
+
+
+def allocate(frame: Frame, shape: Sequence[Value], dtype: str) -> Value:
+    type = Array(dtype, len(shape), shadow_for(frame, dtype))
+    sizes = tuple(as_integer(frame, size) for size in shape)
+    total = frame.constant(cast(FixedBitwidthType, type.cell).bitwidth // 8)
+    for size in sizes:
+        frame.require(frame.compare("sge", size, 0), ValueError, "negative dimensions are not allowed")
+        total = integers.checked(frame, "muli", total, size, ValueError, "array is too big")
+    owner = frame.emit(variant.ListCreateOp, result=variant.LIST)
+    items = frame.compute("addi", frame.compute("divui", total, _ITEM_BYTES), 1)
+    reserved = frame.emit(variant.ListReserveOp, owner, items, result=i1)
+    frame.require(reserved, MemoryError, "there is not enough memory for this array")
+    count = reduce(lambda left, right: frame.compute("muli", left, right), sizes, frame.constant(1))
+    cells = frame.emit(variant.ListStorageOp, owner, count, result=type.parts[0])
+    return View(
+        type, cells, owner, frame.constant(True, i1), frame.constant(0), sizes, _dense_steps(frame, sizes)
+    ).value
+
+
+def _advance(frame: Frame, offset: SSAValue, index: SSAValue, step: SSAValue) -> SSAValue:
+    return frame.compute("addi", offset, frame.compute("muli", index, step))
+
+
+def item(frame: Frame, array: Value, index: SSAValue) -> Value:
+    """For an index that is in range."""
+    view = View.of(array)
+    inner = view._replace(
+        offset=_advance(frame, view.offset, index, view.steps[0]), sizes=view.sizes[1:], steps=view.steps[1:]
+    )
+    return inner.value if inner.sizes else load(frame, inner)
+
+
+def select(frame: Frame, array: Value, index: Value) -> tuple[View, bool]:
+    """The part that an index names, and whether that is an element and not a view."""
+    view, indices = View.of(array), index.items if is_record(index.type) else [index]
+    consumed = sum(each.type != NONE and each.known is not ... for each in indices)
+    if consumed > view.type.rank or sum(each.known is ... for each in indices) > 1:
+        frame.fail(IndexError, "too many indices for array")
+    axes = list(zip(view.sizes, view.steps, strict=True))
+    offset, kept = view.offset, list[tuple[SSAValue, SSAValue]]()
+    for each in indices:
+        if each.type == NONE:
+            kept.append((frame.constant(1), frame.constant(0)))
+        elif each.known is ...:
+            kept += [axes.pop(0) for _ in range(view.type.rank - consumed)]
+        elif is_record(each.type, "slice"):
+            size, step = axes.pop(0)
+            if any(part.type != NONE for part in each.items):
+                start, count, stride = (
+                    part.ssa for part in frame.library(lists.slice_indices, *each.items, integer(size)).items
+                )
+                offset, size = _advance(frame, offset, start, step), count
+                step = step if each.items[2].type == NONE else frame.compute("muli", step, stride)
+            kept.append((size, step))
+        elif each.type == BOOL or is_array(each) or is_sequence(each.type):
+            frame.refuse(f"an array cannot be indexed by {each.type} in compiled code; write a loop")
+        else:
+            size, step = axes.pop(0)
+            number = as_integer(
+                frame, each, IndexError, "only integers, slices, `...` and None are valid indices"
+            )
+            offset = _advance(
+                frame,
+                offset,
+                integers.position(frame, number, size, "index out of bounds for the array"),
+                step,
+            )
+    kept += axes
+    part = view._replace(
+        offset=offset, sizes=tuple(size for size, _ in kept), steps=tuple(step for _, step in kept)
+    )
+    return part, not kept and not any(each.known is ... for each in indices)
+
+
+def get_item(frame: Frame, array: Value, index: Value) -> Value:
+    part, is_element = select(frame, array, index)
+    return load(frame, part) if is_element else part.value
+
+
+def set_item(frame: Frame, array: Value, index: Value, value: Value) -> None:
+    frame.require(View.of(array).writable, ValueError, "assignment destination is read-only")
+    part, is_element = select(frame, array, index)
+    if not (is_element and is_number(value.type)):
+        frame.library(arrays.assign, part.value, value)
+        return
+    cell = _to_cell(frame, part.type, value)
+    frame.add(memref.StoreOp.get(cell, part.cells, [_cast_index(frame, part.offset)]))
+    frame.emit(KeepAliveOp, part.owner)
+
+
+def _shadows(frame: Frame, format: Format) -> Shadows:
+    return Shadows(FloatType(format), frame.precision.rounding)
+
+
+def load(frame: Frame, view: View) -> Value:
+    cell = frame.add(memref.LoadOp.get(view.cells, [_cast_index(frame, view.offset)])).results[0]
+    frame.emit(KeepAliveOp, view.owner)
+    dtype, memory = view.type.dtype, frame.precision.memory
+    if view.type.shadow and memory:
+        return floats.result(
+            frame, _shadows(frame, view.type.shadow).read(frame.cursor, cell), memory.rounding
+        )
+    if dtype.startswith("float"):
+        widened = cell if cell.type == f64 else frame.add(arith.ExtFOp(cell, f64)).results[0]
+        return floats.enter(frame, floats.double(widened), memory)
+    if dtype == "bool":
+        return boolean(frame.compare("ne", cell, 0))
+    if dtype == "uint64":
+        frame.require(frame.compare("sge", cell, 0), OverflowError, numerics.TOO_LARGE)
+    return integer(_extend(frame, cell, dtype))
+
+
+def _extend(frame: Frame, cell: SSAValue, dtype: str) -> SSAValue:
+    extend = arith.ExtUIOp if dtype.startswith("u") else arith.ExtSIOp
+    return cell if cell.type == i64 else frame.add(extend(cell, i64)).results[0]
+
+
+def _cut(frame: Frame, number: SSAValue, dtype: str) -> SSAValue:
+    return (
+        number
+        if DTYPES[dtype] == 64
+        else frame.add(arith.TruncIOp(number, IntegerType(DTYPES[dtype]))).results[0]
+    )
+
+
+def wrap(frame: Frame, number: SSAValue, dtype: str) -> SSAValue:
+    return _extend(frame, _cut(frame, number, dtype), dtype)
+
+
+def _to_cell(frame: Frame, type: Array, value: Value) -> SSAValue:
+    if type.dtype == "bool":
+        return frame.add(arith.ExtUIOp(frame.call(builtin("bool"), value).ssa, IntegerType(8))).results[0]
+    if type.dtype.startswith("float"):
+        return _to_float_cell(frame, type, value)
+    number = frame.call(builtin("int"), value).ssa
+    if type.dtype != "int64":
+        fits = (
+            frame.compare("sge", number, 0)
+            if type.dtype == "uint64"
+            else frame.compare("eq", wrap(frame, number, type.dtype), number)
+        )
+        frame.require(fits, OverflowError, f"Python integer out of bounds for {type.dtype}")
+    return _cut(frame, number, type.dtype)
+
+
+def _to_float_cell(frame: Frame, type: Array, value: Value) -> SSAValue:
+    memory = frame.precision.memory
+    if memory and memory.format:
+        if shadow_for(frame, type.dtype) != type.shadow:
+            raise NeedsShadows(
+                f"an argument of {type.dtype} cannot hold {memory.format}; call this through ap.jit"
+            )
+        wanted = Rounded.for_ops(memory.format, memory.rounding)
+        if value.type not in (Float(wanted), Wide(memory.format)) or memory.rounding.flush:
+            value = floats.convert(frame, value, memory.format, for_operands(memory.rounding))
+        number = rounded(frame, value, wanted)
+        if type.shadow:
+            return _shadows(frame, type.shadow).write(frame.cursor, number)
+        return frame.add(build("cast", [number], type.cell)).results[0]
+    number = (
+        value.ssa
+        if floats.is_float(value)
+        else frame.add(arith.SIToFPOp(as_integer(frame, value), f64)).results[0]
+    )
+    return number if type.cell == f64 else frame.add(arith.TruncFOp(number, f32)).results[0]
+
+
+def type_of_memref(kind: Attribute) -> Array:
+    dtypes: dict[Attribute, str] = {f64: "float64", f32: "float32"}
+    dtypes |= {IntegerType(width): f"int{width}" for width in (8, 16, 32, 64)}
+    if not (isinstance(kind, MemRefType) and kind.element_type in dtypes and kind.get_strides() is not None):
+        raise Unsupported(
+            f"a {kind} cannot be an array; its elements are one of {', '.join(map(str, dtypes))}"
+        )
+    return Array(dtypes[kind.element_type], kind.get_num_dims())

@@ -1,0 +1,187 @@
+"""Boxing, unboxing, and bringing a value to a wider type."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects import arith, cf, memref
+from xdsl.dialects.builtin import IntegerType, MemRefType, StringAttr, f64, i1, i32, i64
+from xdsl.ir import Attribute, SSAValue
+
+from xdsl_apfloat.dialects import variant
+from xdsl_apfloat.dialects.apfloat import ConstantOp, FloatType
+from xdsl_apfloat.dialects.apfloat.ops import build
+from xdsl_apfloat.language.codes import TypeCode
+from xdsl_apfloat.lowering.python.frame import Frame, Unreachable, Unsupported
+from xdsl_apfloat.lowering.python.kinds import (
+    BOOL,
+    INT,
+    INTEGERS,
+    SEQUENCES,
+    TUPLE,
+    UNBOUND,
+    Codes,
+    Conflict,
+    Float,
+    Maybe,
+    Object,
+    Record,
+    Rounded,
+    Type,
+    Value,
+    Wide,
+    article,
+    of_codes,
+    record,
+)
+from xdsl_apfloat.numerics.rounding import NEAREST
+from xdsl_apfloat.rtl.heap import EXHAUSTED
+from xdsl_apfloat.transforms.moving import round_value
+
+
+def box(frame: Frame, value: Value) -> SSAValue:
+    if isinstance(value.type, Object):
+        return value.ssa
+    if not value.type.codes:
+        raise Unsupported(_unboxable(value.type))
+    (code,) = value.type.codes
+    payload = [new_list(frame, value.items)] if isinstance(value.type, Record) else value.parts[:1]
+    boxed: SSAValue = frame.emit(
+        variant.BoxOp, *payload, result=variant.VALUE, kind=StringAttr(code.name.lower())
+    )
+    if code not in SEQUENCES:
+        frame.uncounted.add(boxed)
+    return boxed
+
+
+def _unboxable(type: Type) -> str:
+    if isinstance(type, Record) and type.kind == "tuple":
+        return _unboxable(next(item for item in type.items if not item.codes))
+    advice = "; keep it in a variable or an array" if isinstance(type, Wide) else ""
+    return f"a list cannot hold {article(type)} in compiled code{advice}"
+
+
+def new_list(frame: Frame, items: Sequence[Value]) -> SSAValue:
+    boxes = [box(frame, item) for item in items]
+    handle: SSAValue = frame.emit(variant.ListCreateOp, result=variant.LIST)
+    if boxes:
+        frame.add(
+            cf.AssertOp(
+                frame.emit(variant.ListResizeOp, handle, frame.constant(len(boxes)), result=i1), EXHAUSTED
+            )
+        )
+    for index, boxed in enumerate(boxes):
+        frame.emit(variant.ListSetOp, handle, frame.constant(index), boxed)
+    return handle
+
+
+def type_code(frame: Frame, value: Value) -> SSAValue:
+    if isinstance(value.type, Object):
+        return frame.add(variant.TypeCodeOp.create(operands=value.parts, result_types=[i32])).results[0]
+    (code,) = value.type.codes or [256]
+    return frame.constant(code, i32)
+
+
+def has_code(frame: Frame, value: Value, codes: Codes) -> SSAValue:
+    """For an object."""
+    inside, outside = value.type.codes & codes, value.type.codes - codes
+    if not inside or not outside:
+        return frame.constant(not outside, i1)
+    code, is_listed = type_code(frame, value), frame.constant(False, i1)
+    for each in sorted(inside if len(inside) <= len(outside) else outside):
+        is_listed = frame.compute("ori", frame.compare("eq", code, each), is_listed)
+    return is_listed if len(inside) <= len(outside) else frame.negate(is_listed)
+
+
+def narrow(frame: Frame, value: Value, codes: Codes) -> Value:
+    """An object that is known to have one of these codes."""
+    if not value.type.codes & codes:
+        raise Unreachable
+    type = of_codes(value.type.codes & codes)
+    if isinstance(type, Object):
+        return Value(type, value.parts)
+    return Value(type, tuple(frame.emit(variant.UnboxOp, value.ssa, result=part) for part in type.parts))
+
+
+def as_integer(
+    frame: Frame, value: Value, exception: type[Exception] = TypeError, message: str = ""
+) -> SSAValue:
+    """An int or a bool in 64 bits. Anything else raises."""
+    message = message or f"{article(value.type)} cannot be interpreted as an integer"
+    if isinstance(value.type, Object):
+        frame.require(has_code(frame, value, INTEGERS), exception, message)
+        # A bool's payload is 0 or 1.
+        return frame.add(variant.UnboxOp.create(operands=value.parts, result_types=[i64])).results[0]
+    if value.type == BOOL:
+        is_constant = value.ssa in frame.numbers
+        return (
+            frame.constant(frame.numbers[value.ssa])
+            if is_constant
+            else frame.add(arith.ExtUIOp(value.ssa, i64)).results[0]
+        )
+    if value.type != INT:
+        frame.fail(exception, message)
+    return value.ssa
+
+
+def rounded(frame: Frame, value: Value, wanted: Rounded) -> SSAValue:
+    """A number as an operand of an op in that format."""
+    target, rounding = FloatType(wanted.format), wanted.rounding
+    if isinstance(value.type, Float) and value.type.rounded == wanted:
+        return value.parts[1]
+    if value.type == Wide(wanted.format) and rounding == NEAREST:
+        return value.ssa
+    if isinstance(value.type, Float | Wide):
+        return round_value(frame.cursor, value.ssa, target, rounding)
+    whole = as_integer(frame, value, message=f"must be a real number, not {value.type}")
+    if whole in frame.numbers and abs(frame.numbers[whole]) <= 2**53:
+        return round_value(frame.cursor, frame.constant(float(frame.numbers[whole]), f64), target, rounding)
+    return frame.add(build("cast_from_int", [whole], target, rounding, "signed")).results[0]
+
+
+def coerce(frame: Frame, value: Value, type: Type) -> Value:
+    """To a type that `join` gave for it."""
+    if value.type == type:
+        return value
+    match type:
+        case Conflict():
+            return Value(type)
+        case Maybe(inner) if value.type == UNBOUND:
+            return Value(
+                type, (frame.constant(False, i1), *(placeholder(frame, part) for part in inner.parts))
+            )
+        case Maybe(inner) if isinstance(value.type, Maybe):
+            return Value(
+                type, (value.ssa, *coerce(frame, Value(value.type.inner, value.parts[1:]), inner).parts)
+            )
+        case Maybe(inner):
+            return Value(type, (frame.constant(True, i1), *coerce(frame, value, inner).parts))
+        case Float():
+            return Value(
+                type, (value.ssa, rounded(frame, value, type.rounded)) if type.rounded else (value.ssa,)
+            )
+        case Wide(format):
+            return Value(type, (rounded(frame, value, Rounded(format)),))
+        case Record(kind, items):
+            return record((coerce(frame, *pair) for pair in zip(value.items, items, strict=True)), kind)
+        case _:
+            return Value(type, (new_list(frame, value.items) if type == TUPLE else box(frame, value),))
+
+
+def null_list(frame: Frame) -> SSAValue:
+    handle = frame.at_top(variant.ListNullOp.create(result_types=[variant.LIST]))
+    frame.uncounted.add(handle)
+    return handle
+
+
+def placeholder(frame: Frame, type: Attribute) -> SSAValue:
+    """A value that nothing reads, but that may be released."""
+    if isinstance(type, IntegerType) or type == f64:
+        return frame.constant(0, type)
+    if isinstance(type, FloatType):
+        return frame.at_top(ConstantOp(0, type))
+    if isinstance(type, MemRefType):
+        return frame.add(
+            memref.CastOp.get(frame.at_top(memref.AllocaOp.get(type.element_type, shape=[0])), type)
+        ).results[0]
+    return (
+        null_list(frame) if type == variant.LIST else box(frame, Value(of_codes(frozenset({TypeCode.NONE}))))
+    )

@@ -1,0 +1,160 @@
+"""Python's floats: native doubles, or `apfloat` ops where a format is in force."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from xdsl.dialects import arith, math
+from xdsl.dialects.builtin import f64, i1, i64
+from xdsl.ir import Operation, SSAValue
+
+from xdsl_apfloat.dialects.apfloat import ConstantOp, FloatType
+from xdsl_apfloat.dialects.apfloat.attributes import format_of
+from xdsl_apfloat.dialects.apfloat.constant import warn_of_nan
+from xdsl_apfloat.dialects.apfloat.ops import build
+from xdsl_apfloat.lowering.python.conversion import as_integer, rounded
+from xdsl_apfloat.lowering.python.frame import Frame, Precision, Unsupported
+from xdsl_apfloat.lowering.python.kinds import FLOAT, Float, Record, Rounded, Value, Wide, record
+from xdsl_apfloat.numerics.formats import DOUBLE, Format
+from xdsl_apfloat.numerics.operations import OPERATIONS, Slot
+from xdsl_apfloat.numerics.rounding import NEAREST, Mode, Rounding
+from xdsl_apfloat.transforms.moving import for_operands, round_value
+
+_NATIVE: dict[str, Callable[..., Operation]] = {
+    "add": arith.AddfOp,
+    "sub": arith.SubfOp,
+    "mul": arith.MulfOp,
+    "div": arith.DivfOp,
+    "neg": arith.NegfOp,
+    "abs": math.AbsFOp,
+    "sqrt": math.SqrtOp,
+    "fma": math.FmaOp,
+    "copysign": math.CopySignOp,
+}
+_PREDICATES = {"eq": "oeq", "ne": "une", "lt": "olt", "le": "ole", "gt": "ogt", "ge": "oge"}
+
+
+def is_float(value: Value) -> bool:
+    return isinstance(value.type, Float | Wide)
+
+
+def double(ssa: SSAValue) -> Value:
+    return Value(FLOAT, (ssa,))
+
+
+def _format(frame: Frame) -> Format:
+    format = frame.precision.format or DOUBLE
+    if not format.fits_double and not frame.precision.memory:
+        raise Unsupported(
+            f'a float cannot hold every value of {format}; use mode="mem", which gives values the format'
+        )
+    return format
+
+
+def _operand(frame: Frame, value: Value) -> SSAValue:
+    return rounded(frame, value, Rounded.for_ops(_format(frame), frame.precision.rounding))
+
+
+def _native(frame: Frame, value: Value) -> SSAValue:
+    if isinstance(value.type, Float):
+        return value.ssa
+    whole = as_integer(frame, value, message=f"must be a real number, not {value.type}")
+    if whole in frame.numbers:
+        return frame.constant(float(frame.numbers[whole]), f64)
+    return frame.add(arith.SIToFPOp(whole, f64)).results[0]
+
+
+def result(frame: Frame, number: SSAValue, rounding: Rounding) -> Value:
+    """A value of ours as a Python float."""
+    format = format_of(number.type)
+    if not format.fits_double:
+        return Value(Wide(format), (number,))
+    widened = frame.add(build("cast", [number], f64)).results[0]
+    wanted = Rounded.for_ops(format, rounding)
+    return double(widened) if wanted == Rounded(DOUBLE) else Value(Float(wanted), (widened, number))
+
+
+def apply(frame: Frame, name: str, operands: Sequence[Value], mode: Mode | None = None) -> Value:
+    """One op of the table, by the current rounding mode unless it has its own."""
+    if name not in OPERATIONS:
+        raise Unsupported(f"the function {name} cannot be compiled")
+    if frame.precision.format is None and name in _NATIVE:
+        return double(frame.add(_NATIVE[name](*(_native(frame, value) for value in operands))).results[0])
+    rounding = replace(frame.precision.rounding, mode=mode or frame.precision.rounding.mode)
+    slots = zip(operands, OPERATIONS[name].operands, strict=True)
+    numbers = [
+        as_integer(frame, value) if slot is Slot.INTEGER else _operand(frame, value) for value, slot in slots
+    ]
+    sign = "signed" if OPERATIONS[name].parameter else None
+    return result(
+        frame, frame.add(build(name, numbers, FloatType(_format(frame)), rounding, sign)).results[0], rounding
+    )
+
+
+def apply_unrounded(frame: Frame, format: Format | None, name: str, operands: Sequence[Value]) -> Value:
+    # This format holds every double and every int.
+    whole = Rounded(Format("e11m63"))
+    numbers = [
+        value.ssa if isinstance(value.type, Wide) else rounded(frame, value, whole) for value in operands
+    ]
+    rounding = NEAREST if format else frame.precision.rounding
+    op = frame.add(build(name, numbers, FloatType(format or _format(frame)), rounding))
+    return result(frame, op.results[0], rounding)
+
+
+def compare(frame: Frame, name: str, left: Value, right: Value) -> SSAValue:
+    """For two floats or, under a format, any two numbers."""
+    if frame.precision.format is None:
+        return frame.add(
+            arith.CmpfOp(_native(frame, left), _native(frame, right), _PREDICATES[name])
+        ).results[0]
+    operands = [_operand(frame, left), _operand(frame, right)]
+    return frame.add(build("cmp", operands, i1, frame.precision.rounding, _PREDICATES[name])).results[0]
+
+
+def to_integer(frame: Frame, value: Value, mode: Mode) -> SSAValue:
+    rounding = Rounding(mode, frame.precision.rounding.flush)
+    return frame.add(build("cast_to_int", [_operand(frame, value)], i64, rounding, "signed")).results[0]
+
+
+def convert(frame: Frame, value: Value, format: Format, rounding: Rounding) -> Value:
+    """Rounds a number once, from its unrounded value."""
+    target = FloatType(format)
+    if is_float(value):
+        return result(frame, round_value(frame.cursor, value.ssa, target, rounding), rounding)
+    whole = as_integer(frame, value, message=f"must be a real number, not {value.type}")
+    return result(
+        frame, frame.add(build("cast_from_int", [whole], target, rounding, "signed")).results[0], rounding
+    )
+
+
+def to_float(frame: Frame, value: Value) -> Value:
+    """Python's `float`."""
+    if frame.precision.format is None:
+        return value if is_float(value) else double(_native(frame, value))
+    return convert(frame, value, _format(frame), frame.precision.rounding)
+
+
+def promote(frame: Frame, value: Value) -> Value:
+    """An int that meets a float is rounded like any operand."""
+    if is_float(value) or frame.precision.format is None:
+        return value if is_float(value) else double(_native(frame, value))
+    return result(frame, _operand(frame, value), frame.precision.rounding)
+
+
+def enter(frame: Frame, value: Value, precision: Precision | None) -> Value:
+    """What a float becomes when it comes into `mem` mode, where values take the format."""
+    if isinstance(value.type, Record):
+        return record((enter(frame, item, precision) for item in value.items), value.type.kind)
+    if precision is None or precision.format is None or not is_float(value):
+        return value
+    return convert(frame, value, precision.format, for_operands(precision.rounding))
+
+
+def literal(frame: Frame, text: str, number: float) -> Value:
+    format, rounding = frame.precision.format, frame.precision.rounding
+    if not (format and frame.precision.memory):
+        return double(frame.constant(number, f64))
+    code = format.encode(text, flush=rounding.flush, saturate=rounding.saturate)
+    if format.unpack(code).is_nan and number == number and not frame.is_library:
+        warn_of_nan(text, format, frame.location)
+    return result(frame, frame.at_top(ConstantOp(code, FloatType(format))), rounding)

@@ -1,0 +1,254 @@
+"""The function that is being emitted: its blocks, its variables, and the path that we are on."""
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Protocol
+
+from xdsl.dialects import arith, cf
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr, IntegerType, LocationAttr, f64, i1, i64
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.rewriter import InsertPoint
+
+from xdsl_apfloat.dialects.pydm.control import Options
+from xdsl_apfloat.errors import position_of
+from xdsl_apfloat.lowering.python.failures import Failures
+from xdsl_apfloat.lowering.python.kinds import Value, boolean, integer
+from xdsl_apfloat.numerics.formats import Format
+from xdsl_apfloat.numerics.rounding import NEAREST, Mode, Rounding
+from xdsl_apfloat.transforms.editing import Cursor
+
+if TYPE_CHECKING:
+    from xdsl_apfloat.lowering.python.hoisting import Hoisting
+
+_FOLDED_COMPARISONS = {"eq": operator.eq, "ne": operator.ne} | {
+    f"s{name}": getattr(operator, name) for name in ("lt", "le", "gt", "ge")
+}
+_FOLDED: dict[str, Callable[[int, int], int]] = {
+    "addi": operator.add,
+    "subi": operator.sub,
+    "muli": operator.mul,
+    "andi": operator.and_,
+    "ori": operator.or_,
+    "xori": operator.xor,
+    "minsi": min,
+    "maxsi": max,
+}
+_RIGHT_IDENTITIES = {"addi": 0, "subi": 0, "muli": 1, "ori": 0}
+_ARITH = {op.name.removeprefix("arith."): op for op in arith.Arith.operations}
+
+
+class Unreachable(Exception):
+    """The path that we were on has ended: it returned, raised or jumped."""
+
+
+class Unsupported(Exception):
+    """What cannot be compiled. It becomes a `CompileError` at the innermost line of the user's."""
+
+
+@dataclass(frozen=True)
+class Precision:
+    format: Format | None = None
+    rounding: Rounding = NEAREST
+    memory: "Precision | None" = None
+    """In `mem` mode, the precision of the entry point, which arguments and arrays take."""
+
+    def within(self, options: Options) -> "Precision":
+        changes: dict[str, Any] = {name: options[name] for name in ("flush", "saturate") if name in options}
+        rounding = replace(
+            self.rounding, mode=Mode(str(options.get("rounding", self.rounding.mode))), **changes
+        )
+        inner = Precision(Format(str(options.get("format") or self.format or "f64")), rounding, self.memory)
+        return replace(inner, memory=inner) if options.get("mode") == "mem" and not self.memory else inner
+
+
+class Edge(NamedTuple):
+    """A path that is set aside until it meets others. Its block has no terminator yet."""
+
+    block: Block
+    variables: dict[str, Value]
+    payload: Value | None = None
+
+
+class Calls(Protocol):
+    failures: Failures
+
+    def call(
+        self, frame: "Frame", callee: Value, arguments: Sequence[Value], keywords: dict[str, Value]
+    ) -> Value: ...
+
+    def library(
+        self,
+        frame: "Frame",
+        function: Callable[..., Any],
+        arguments: Sequence[Value],
+        keywords: dict[str, Value],
+    ) -> Value: ...
+
+    def constant_array(self, op: Operation, element: Attribute) -> Operation:
+        """A `memref.get_global` of the elements of a `pydm.array`."""
+
+
+class Frame:
+    def __init__(
+        self, calls: Calls, parameters: Sequence[Attribute], location: LocationAttr, precision: Precision
+    ) -> None:
+        self.calls, self.location, self.precision = calls, location, precision
+        self.entry = self.block = Block(arg_types=parameters)
+        self.region = Region(self.entry)
+        self.block_numbers = {self.entry: 0}
+        self.variables: dict[str, Value] = {}
+        self.failing: list[Edge] = []
+        """The paths that have raised, inside the innermost `try`."""
+        self.is_library = False
+        self.is_speculative = False
+        """Whether the types here are only possible, so that what cannot be compiled must wait to be run."""
+        self.depth: SSAValue | None = None
+        self.hoisting: Hoisting | None = None
+        self.numbers: dict[SSAValue, Any] = {}
+        """The value of each constant."""
+        self.uncounted: set[SSAValue] = set()
+        """Boxes and handles that never refer to a list."""
+        self._constants: dict[tuple[str, Attribute], SSAValue] = {}
+
+    # Ops
+
+    @property
+    def cursor(self) -> Cursor:
+        return Cursor(InsertPoint.at_end(self.block), self.location)
+
+    def add(self, op: Operation) -> Operation:
+        op.location = self.location
+        self.block.add_op(op)
+        return op
+
+    def emit(
+        self,
+        kind: type[Operation],
+        /,
+        *operands: SSAValue,
+        result: Attribute | None = None,
+        **properties: Attribute,
+    ) -> Any:
+        """The result, if there is one."""
+        op = self.add(
+            kind.create(operands=operands, result_types=[result] if result else [], properties=properties)
+        )
+        return op.results[0] if result else None
+
+    def at_top(self, op: Operation) -> SSAValue:
+        return Cursor(InsertPoint.at_start(self.entry), self.location).value(op)
+
+    def constant(self, number: float, type: Attribute = i64) -> SSAValue:
+        key = repr(number if type == f64 else int(number)), type
+        if key not in self._constants:
+            attribute = (
+                IntegerAttr(int(number), type, truncate_bits=True)
+                if isinstance(type, IntegerType)
+                else FloatAttr(number, f64)
+            )
+            self._constants[key] = value = self.at_top(arith.ConstantOp(attribute))
+            self.numbers[value] = attribute.value.data & 1 if type == i1 else attribute.value.data  # type: ignore[operator]
+        return self._constants[key]
+
+    def integer(self, number: int) -> Value:
+        return integer(self.constant(number))
+
+    def boolean(self, truth: object) -> Value:
+        return boolean(self.constant(1 if truth else 0, i1))
+
+    def _pair(self, left: SSAValue, right: "SSAValue | float") -> tuple[SSAValue, Any, Any]:
+        other = right if isinstance(right, SSAValue) else self.constant(right, left.type)
+        return other, self.numbers.get(left), self.numbers.get(other)
+
+    def compute(self, name: str, left: SSAValue, right: "SSAValue | float") -> SSAValue:
+        """An integer op of `arith`, which wraps."""
+        right, first, second = self._pair(left, right)
+        if first is not None and second is not None and name in _FOLDED:
+            return self.constant(_FOLDED[name](first, second), left.type)
+        if second is not None and second == _RIGHT_IDENTITIES.get(name):
+            return left
+        if first == 0 and name == "addi":
+            return right
+        return self.add(_ARITH[name](left, right)).results[0]  # type: ignore[call-arg, arg-type]
+
+    def compare(self, predicate: str, left: SSAValue, right: "SSAValue | float") -> SSAValue:
+        right, first, second = self._pair(left, right)
+        if first is not None and second is not None and predicate in _FOLDED_COMPARISONS:
+            return self.constant(_FOLDED_COMPARISONS[predicate](first, second), i1)
+        return self.add(arith.CmpiOp(left, right, predicate)).results[0]
+
+    def select(self, condition: SSAValue, first: SSAValue, second: SSAValue) -> SSAValue:
+        if condition in self.numbers or first is second:
+            return first if self.numbers.get(condition, 1) else second
+        return self.add(arith.SelectOp(condition, first, second)).results[0]
+
+    def negate(self, condition: SSAValue) -> SSAValue:
+        return self.compute("xori", condition, 1)
+
+    # Paths
+
+    def new_block(self, types: Sequence[Attribute] = ()) -> Block:
+        block = Block(arg_types=types)
+        self.region.add_block(block)
+        self.block_numbers[block] = len(self.block_numbers)
+        return block
+
+    @contextmanager
+    def inside(self, block: Block) -> Iterator[None]:
+        current, self.block = self.block, block
+        yield
+        self.block = current
+
+    def suspend(self, payload: Value | None = None) -> Edge:
+        return Edge(self.block, self.variables, payload)
+
+    def resume(self, edge: Edge) -> None:
+        self.block, self.variables = edge.block, dict(edge.variables)
+
+    def leave(self, edges: list[Edge], payload: Value | None = None) -> NoReturn:
+        edges.append(self.suspend(payload))
+        raise Unreachable
+
+    def fork(self, condition: SSAValue) -> tuple[Edge | None, Edge | None]:
+        """The paths on which the condition holds, and on which it does not."""
+        if condition in self.numbers:
+            return (self.suspend(), None) if self.numbers[condition] else (None, self.suspend())
+        blocks = self.new_block(), self.new_block()
+        self.add(cf.ConditionalBranchOp(condition, blocks[0], [], blocks[1], []))
+        return Edge(blocks[0], self.variables), Edge(blocks[1], self.variables)
+
+    def _failure(self, exception: type[Exception], message: str) -> Value:
+        position = None if self.is_library else position_of(self.location)
+        return self.integer(self.calls.failures.encode(exception, message, position))
+
+    def fail(self, exception: type[Exception], message: str) -> NoReturn:
+        self.leave(self.failing, self._failure(exception, message))
+
+    def require(self, condition: SSAValue, exception: type[Exception], message: str) -> None:
+        if condition not in self.numbers and self.hoisting and self.hoisting.assume(condition):
+            return
+        self.proceed_if(condition, lambda: self._failure(exception, message))
+
+    def proceed_if(self, condition: SSAValue, failure: Callable[[], Value]) -> None:
+        passed, failed = self.fork(condition)
+        if failed:
+            self.resume(failed)
+            self.failing.append(self.suspend(failure()))
+        if passed is None:
+            raise Unreachable
+        self.resume(passed)
+
+    def refuse(self, message: str) -> NoReturn:
+        if self.is_speculative:
+            self.fail(NotImplementedError, message)
+        raise Unsupported(message)
+
+    # Calls
+
+    def call(self, callee: Value, *arguments: Value) -> Value:
+        return self.calls.call(self, callee, arguments, {})
+
+    def library(self, function: Callable[..., Any], *arguments: Value) -> Value:
+        return self.calls.library(self, function, arguments, {})

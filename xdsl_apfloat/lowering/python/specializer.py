@@ -1,0 +1,348 @@
+"""Makes one `func.func` for each function, argument types and precision that a program reaches."""
+
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, cast
+
+from xdsl.dialects import arith, func, memref
+from xdsl.dialects.builtin import (
+    DenseIntOrFPElementsAttr,
+    MemRefType,
+    StringAttr,
+    TensorType,
+    UnitAttr,
+    i32,
+    i64,
+)
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.rewriter import Rewriter
+
+from xdsl_apfloat.dialects import pydm
+from xdsl_apfloat.dialects.pydm.control import options_of
+from xdsl_apfloat.errors import CompileError, position_of
+from xdsl_apfloat.frontend.python.importer import Importer
+from xdsl_apfloat.lowering.python import arrays, cleanup, floats
+from xdsl_apfloat.lowering.python.calls import Function, bind, call_builtin
+from xdsl_apfloat.lowering.python.conversion import coerce, placeholder
+from xdsl_apfloat.lowering.python.failures import POSITION_SHIFT, STATUS_MASK, Failures
+from xdsl_apfloat.lowering.python.frame import Edge, Frame, Precision, Unreachable, Unsupported
+from xdsl_apfloat.lowering.python.kinds import (
+    FLOAT,
+    NONE,
+    OBJECT,
+    TUPLE,
+    Array,
+    Conflict,
+    Float,
+    Record,
+    Type,
+    Value,
+    integer,
+    join,
+    record,
+    split,
+)
+from xdsl_apfloat.lowering.python.loops import Assumptions
+from xdsl_apfloat.lowering.python.merging import merge, values_of
+from xdsl_apfloat.lowering.python.ownership import count_references
+from xdsl_apfloat.lowering.python.walker import Walker, unboxed
+from xdsl_apfloat.rtl.numerics import object_call
+from xdsl_apfloat.transforms import symbols
+
+_INLINED_OPS = 40
+# A recursion that makes its tuples ever longer or deeper must come to an end of types.
+_LARGEST_TUPLE = 40
+
+
+@dataclass(frozen=True)
+class Passed(Type):
+    """A parameter of an entry point that arrives as one builtin value: a scalar or a memref."""
+
+    builtin: Attribute
+    array: Array | None = None
+    is_writable: bool = True
+
+    @property
+    def parts(self) -> tuple[Attribute, ...]:
+        return (self.builtin,)
+
+
+class _Key(NamedTuple):
+    function: pydm.FuncOp
+    parameters: tuple[Type, ...]
+    precision: Precision
+    entry_status: Attribute | None = None
+    """The type of an entry point's status: i32 for the ABI's, or i64 for the whole failure."""
+
+
+@dataclass
+class Specialization:
+    symbol: str
+    result: Type | None = None
+    """None if it never returns."""
+    may_fail: bool = True
+    recurses: bool = False
+    op: func.FuncOp | None = None
+    was_assumed: bool = False
+    """Whether it was called before it was finished."""
+    forwards: Sequence[SSAValue] | None = None
+    """What it returns, if it only picks among its arguments and constants. Then it is never called."""
+
+
+class Specializer:
+    def __init__(self, table: Operation) -> None:
+        self.table, self.failures = table, Failures()
+        self.functions = {
+            op.sym_name.data: op for op in symbols.members(table) if isinstance(op, pydm.FuncOp)
+        }
+        self._library = Importer()
+        self._names = symbols.SymbolNames(table)
+        self._symbols: dict[_Key, str] = {}
+        self._made: dict[_Key, Specialization] = {}
+        self._in_progress: list[Specialization] = []
+        self._arrays: dict[Operation, memref.GlobalOp] = {}
+
+    def entry(
+        self, function: pydm.FuncOp, parameters: Sequence[Type] | None = None, status: Attribute = i32
+    ) -> Specialization:
+        """By default, the parameters have the types of the function's block."""
+        if parameters is None:
+            parameters = [
+                OBJECT if kind == pydm.OBJECT else Passed(kind) for kind in function.body.block.arg_types
+            ]
+        options = options_of(function.precision)
+        key = _Key(
+            function, tuple(parameters), Precision().within(options) if options else Precision(), status
+        )
+        try:
+            return self._specialize(key)
+        except RecursionError:
+            raise CompileError("the calls from here nest too deeply to compile", function) from None
+
+    def link(self) -> None:
+        """Puts the entry points, and what they call, in the place of the `pydm.func`s."""
+        made = {each.symbol: each.op for each in self._made.values() if each.op}
+        available: dict[str, Operation] = {**made, **{op.sym_name.data: op for op in self._arrays.values()}}
+        pending = [each.symbol for key, each in self._made.items() if key.entry_status]
+        for function in self.functions.values():
+            Rewriter.erase_op(function)
+        for name in pending:
+            if op := available.pop(name, None):
+                self.table.regions[0].block.add_op(op)
+                pending += [name for inner in op.walk() for name in symbols.references(inner)]
+
+    # What a frame asks for
+
+    def constant_array(self, op: Operation, element: Attribute) -> Operation:
+        assert isinstance(op, pydm.ArrayOp)
+        if op not in self._arrays:
+            shape, name = op.bits.get_shape(), StringAttr(self._names.fresh("pydmrtl$array"))
+            values = DenseIntOrFPElementsAttr(TensorType(element, shape), op.bits.data)  # type: ignore[type-var]
+            self._arrays[op] = memref.GlobalOp.get(
+                name, MemRefType(element, shape), values, constant=UnitAttr()
+            )
+            self._arrays[op].location = op.location
+        return memref.GetGlobalOp(self._arrays[op].sym_name.data, self._arrays[op].type)
+
+    def library(
+        self,
+        frame: Frame,
+        function: Callable[..., Any],
+        arguments: Sequence[Value],
+        keywords: dict[str, Value],
+    ) -> Value:
+        return self._call(frame, Function(self._library.add(function)), arguments, keywords)
+
+    def call(
+        self, frame: Frame, callee: Value, arguments: Sequence[Value], keywords: dict[str, Value]
+    ) -> Value:
+        if isinstance(callee.known, Function):
+            return self._call(frame, callee.known, arguments, keywords)
+        return call_builtin(frame, callee, arguments, keywords)
+
+    def _is_library(self, function: pydm.FuncOp) -> bool:
+        return function.parent_op() is self._library.module
+
+    def _call(
+        self, frame: Frame, callee: Function, arguments: Sequence[Value], keywords: dict[str, Value]
+    ) -> Value:
+        is_library = self._is_library(callee.op)
+        try:
+            values = [
+                coerce(frame, value, _as_parameter(value.type))
+                for value in bind(callee.op, arguments, keywords)
+            ]
+        except TypeError as error:
+            if is_library:
+                raise Unsupported(f"this call cannot be compiled: {error}") from None
+            frame.fail(TypeError, f"{callee.op.sym_name.data}(): {error}")
+        precision = frame.precision.within(dict(callee.options)) if callee.options else frame.precision
+        target = self._specialize(_Key(callee.op, tuple(value.type for value in values), precision))
+        parts = [part for value in values for part in value.parts]
+        if target.op and target.result and target.forwards is not None:
+            passed = dict[SSAValue, SSAValue](zip(target.op.args, parts, strict=True))
+            results = [passed.get(each) or _constant_like(frame, each) for each in target.forwards]
+            return split([target.result], results)[0]
+        if target.recurses:
+            parts.append(frame.constant(0) if frame.depth is None else frame.compute("addi", frame.depth, 1))
+        outputs = [*[i64] * target.may_fail, *(target.result.parts if target.result else ())]
+        results = list(frame.add(func.CallOp(target.symbol, parts, outputs)).results)
+        if target.may_fail:
+            status = results.pop(0)
+            succeeded = frame.compare("eq", status, 0) if target.result else frame.boolean(False).ssa
+            frame.proceed_if(
+                succeeded, lambda: integer(self._placed(frame, status) if is_library else status)
+            )
+        if target.result is None:
+            # It loops for ever, but its block needs an end all the same.
+            frame.fail(RuntimeError, "unreachable")
+        return values_of(frame, [target.result], results)[0]
+
+    def _placed(self, frame: Frame, status: SSAValue) -> SSAValue:
+        """A failure in the library belongs to the line of the user's that led to it."""
+        if frame.is_library:
+            return status
+        placed = frame.compute("ori", status, self.failures.place(position_of(frame.location)))
+        return frame.select(frame.compare("ult", status, 1 << POSITION_SHIFT), placed, status)
+
+    # Specializing
+
+    def _specialize(self, key: _Key) -> Specialization:
+        if (made := self._made.get(key)) is not None:
+            if made.op is None:
+                made.was_assumed = True
+                for caller in self._in_progress[self._in_progress.index(made) :]:
+                    caller.recurses = True
+            return made
+        made = self._made[key] = Specialization(self._symbol(key))
+        self._in_progress.append(made)
+        assumptions, earlier = Assumptions(), set(self._made)
+        while made.op is None:
+            assumed, assumptions.have_widened, made.was_assumed = (made.result, made.recurses), False, False
+            frame, returned = self._emit(key, made, assumptions)
+            if (
+                assumptions.have_widened
+                or made.recurses != assumed[1]
+                or (made.was_assumed and made.result != assumed[0])
+            ):
+                # What was made meanwhile may rest on a result type that has turned out too narrow.
+                if made.was_assumed:
+                    self._made = {other: each for other, each in self._made.items() if other in earlier}
+            else:
+                made.op = self._finish(key, made, frame, returned)
+        self._in_progress.pop()
+        return made
+
+    def _symbol(self, key: _Key) -> str:
+        name = key.function.sym_name.data
+        if key not in self._symbols:
+            wanted = f"pydmrtl${name.partition('.')[0]}" if self._is_library(key.function) else name
+            self._symbols[key] = name if key.entry_status else self._names.fresh(wanted)
+        return self._symbols[key]
+
+    def _emit(self, key: _Key, made: Specialization, assumptions: Assumptions) -> tuple[Frame, list[Edge]]:
+        function, parts = key.function, [part for type in key.parameters for part in type.parts]
+        frame = Frame(self, [*parts, *[i64] * made.recurses], function.location, key.precision)
+        frame.is_library = self._is_library(function)
+        frame.is_speculative = function is self._library.functions.get(object_call.__name__)
+        walker = Walker(frame, self._library.functions if frame.is_library else self.functions, assumptions)
+        arguments = values_of(frame, key.parameters, frame.entry.args)
+        try:
+            with suppress(Unreachable):
+                if made.recurses:
+                    frame.depth = frame.entry.args[-1]
+                    has_room = frame.compare("slt", frame.depth, sys.getrecursionlimit())
+                    frame.require(has_room, RecursionError, "maximum recursion depth exceeded")
+                walker.run(
+                    function.body,
+                    *(_receive(frame, each) if key.entry_status else each for each in arguments),
+                )
+                frame.leave(walker.returned, Value(NONE))
+            frame.location = function.location
+            for edge in walker.returned:
+                type = _as_parameter(edge.payload.type if edge.payload else NONE)
+                made.result = join(made.result or type, type)
+            if isinstance(made.result, Conflict):
+                raise Unsupported(f"the result of this function cannot be compiled: {made.result.reason}")
+        except Unsupported as unsupported:
+            if frame.is_library or isinstance(unsupported, arrays.NeedsShadows):
+                raise
+            raise CompileError(str(unsupported), function) from None
+        if key.entry_status and made.result:
+            made.result = _as_result(made.result)
+        return frame, walker.returned
+
+    def _finish(self, key: _Key, made: Specialization, frame: Frame, returned: list[Edge]) -> func.FuncOp:
+        made.may_fail = bool(frame.failing or key.entry_status)
+        status_type, result_parts = key.entry_status or i64, made.result.parts if made.result else ()
+        with suppress(Unreachable):
+            ends = []
+            for edge in returned:
+                frame.resume(edge)
+                ends.append(
+                    Edge(edge.block, {}, coerce(frame, edge.payload or Value(NONE), made.result or NONE))
+                )
+            result = merge(frame, ends)
+            frame.add(func.ReturnOp(*[frame.constant(0, status_type)] * made.may_fail, *result.parts))
+        with suppress(Unreachable):
+            status = merge(frame, [edge._replace(variables={}) for edge in frame.failing]).ssa
+            if status_type == i32:
+                negated = frame.compute("subi", frame.constant(0), frame.compute("andi", status, STATUS_MASK))
+                status = frame.add(arith.TruncIOp(negated, i32)).results[0]
+            frame.add(func.ReturnOp(status, *(placeholder(frame, part) for part in result_parts)))
+        cleanup.remove_dead_values(frame.region)
+        *others, last = (op for block in frame.region.blocks for op in block.ops)
+        if not made.may_fail and all(isinstance(op, arith.ConstantOp) for op in others):
+            made.forwards = tuple(last.operands)
+        count_references(frame.region, frame.uncounted)
+        cleanup.simplify_branches(frame.region)
+        signature = frame.entry.arg_types, [*[status_type] * made.may_fail, *result_parts]
+        op = func.FuncOp(made.symbol, signature, frame.region, None if key.entry_status else "private")
+        op.location = key.function.location
+        if not (key.entry_status or made.recurses) and cleanup.is_small(op, _INLINED_OPS):
+            op.attributes["rtl.inline"] = UnitAttr()
+        return op
+
+
+def _constant_like(frame: Frame, constant: SSAValue) -> SSAValue:
+    attribute: Any = cast(arith.ConstantOp, constant.owner).value
+    return frame.constant(attribute.value.data, constant.type)
+
+
+def _size(type: Type) -> int:
+    return 1 + sum(map(_size, type.items)) if isinstance(type, Record) else 1
+
+
+def _as_parameter(type: Type) -> Type:
+    if isinstance(type, Record) and type.codes and _size(type) > _LARGEST_TUPLE:
+        return TUPLE
+    return FLOAT if isinstance(type, Float) and type.is_mixed else type
+
+
+def _as_result(type: Type) -> Type:
+    """An entry point gives a float as a plain double."""
+    if isinstance(type, Record):
+        return replace(type, items=tuple(map(_as_result, type.items)))
+    return Float(is_mixed=True) if isinstance(type, Float) else type
+
+
+def _receive(frame: Frame, argument: Value) -> Value:
+    if isinstance(argument.type, Record):
+        return record((_receive(frame, item) for item in argument.items), argument.type.kind)
+    if isinstance(argument.type, Passed) and argument.type.array:
+        return arrays.from_memref(frame, argument.ssa, argument.type.array, argument.type.is_writable)
+    value = unboxed(frame, argument.ssa) if isinstance(argument.type, Passed) else argument
+    return floats.enter(frame, value, frame.precision.memory)
+
+
+def lower_python(table: Operation) -> None:
+    specializer = Specializer(table)
+    for function in specializer.functions.values():
+        if function.sym_visibility != StringAttr("private"):
+            try:
+                specializer.entry(function)
+            except arrays.NeedsShadows as problem:
+                raise CompileError(str(problem), function) from None
+    specializer.link()

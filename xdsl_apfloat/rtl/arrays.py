@@ -1,0 +1,271 @@
+"""NumPy's whole-array operations. An array's rank is known at compile time, so these recurse on it."""
+
+import operator
+from typing import Any
+
+from xdsl_apfloat.language.dynamic import (
+    allocate,
+    as_element,
+    has_format,
+    integer_op,
+    is_array,
+    provides,
+    refuse,
+    result_dtype,
+    steps_of,
+    view,
+)
+from xdsl_apfloat.language.scopes import precision
+
+
+def shape_of(value: Any) -> Any:
+    return value.shape if is_array(value) else ()
+
+
+def common_shape(first: Any, second: Any) -> Any:
+    if len(first) == 0 or len(second) == 0:
+        return first + second
+    if first[-1] != second[-1] and first[-1] != 1 and second[-1] != 1:
+        raise ValueError("operands could not be broadcast together")
+    return (*common_shape(first[:-1], second[:-1]), second[-1] if first[-1] == 1 else first[-1])
+
+
+def stretched_steps(sizes: Any, steps: Any, shape: Any) -> Any:
+    """A step of 0 repeats an axis of size 1, or one that is missing."""
+    if len(sizes) == 0:
+        return (0,) * len(shape)
+    if sizes[-1] != 1 and (len(shape) == 0 or sizes[-1] != shape[-1]):
+        raise ValueError("could not broadcast the array into that shape")
+    if len(shape) == 0:
+        return stretched_steps(sizes[:-1], steps[:-1], shape)
+    return (*stretched_steps(sizes[:-1], steps[:-1], shape[:-1]), 0 if sizes[-1] == 1 else steps[-1])
+
+
+def broadcast(value: Any, shape: Any) -> Any:
+    """A number stays a number."""
+    return (
+        view(value, shape, stretched_steps(value.shape, steps_of(value), shape)) if is_array(value) else value
+    )
+
+
+def part(value: Any, index: Any) -> Any:
+    return value[index] if is_array(value) else value
+
+
+def fill_in(out: Any, function: Any, *operands: Any) -> None:
+    """Each element of `out` becomes the function of the operands, of which the last two may be arrays."""
+    if out.ndim == 0:
+        out[()] = function(*parts(operands, ()))
+    elif out.ndim == 1:
+        # Indexed right here, where the loop's checks can be hoisted.
+        left, right = operands[-2:]
+        for index in range(len(out)):
+            out[index] = function(
+                *operands[:-2],
+                left[index] if is_array(left) else left,
+                right[index] if is_array(right) else right,
+            )
+    else:
+        for index in range(len(out)):
+            fill_in(out[index], function, *parts(operands, index))
+
+
+def parts(operands: Any, index: Any) -> Any:
+    return (*operands[:-2], part(operands[-2], index), part(operands[-1], index))
+
+
+def call(operation: Any, left: Any, right: Any) -> Any:
+    return operation(left) if right is None else operation(left, right)
+
+
+def is_float(dtype: Any) -> Any:
+    return dtype == "float64" or dtype == "float32"
+
+
+def on_floats(operation: Any, dtype: Any, left: Any, right: Any) -> Any:
+    """NumPy's floats raise nothing, just as those of a format."""
+    if has_format():
+        return call(operation, left, right)
+    if dtype == "float32":
+        with precision("f32"):
+            return call(operation, left, right)
+    with precision("f64"):
+        return call(operation, left, right)
+
+
+def on_integers(operation: Any, left: Any, right: Any) -> Any:
+    """NumPy's integers wrap, and give 0 when divided by 0."""
+    if operation is operator.add or operation is operator.sub or operation is operator.mul:
+        return integer_op(
+            "addi" if operation is operator.add else "subi" if operation is operator.sub else "muli",
+            left,
+            right,
+        )
+    if operation is operator.neg or operation is operator.abs:
+        return integer_op("subi", 0, left) if operation is operator.neg or left < 0 else int(left)
+    if operation is operator.floordiv or operation is operator.mod:
+        return (
+            0
+            if right == 0
+            else integer_op("subi", 0, left)
+            if right == -1 and operation is operator.floordiv
+            else operation(left, right)
+        )
+    if operation is operator.lshift:
+        return integer_op("shli", left, right) if 0 <= right < 64 else 0
+    if operation is operator.rshift:
+        return left >> (right if right >= 0 else 63)
+    if operation is operator.pow:
+        return wrapping_power(int(left), int(right))
+    if operation is operator.invert and isinstance(left, bool):
+        return not left
+    return call(operation, left, right)
+
+
+def wrapping_power(base: int, exponent: int) -> int:
+    if exponent < 0:
+        raise ValueError("integers to negative integer powers are not allowed")
+    result = 1
+    while exponent > 0:
+        result = integer_op("muli", result, base) if exponent & 1 else result
+        base, exponent = integer_op("muli", base, base), exponent >> 1
+    return result
+
+
+def on_elements(operation: Any, dtype: Any, left: Any, right: Any) -> Any:
+    if is_float(dtype):
+        return on_floats(operation, dtype, left, right)
+    return as_element(on_integers(operation, left, right), dtype)
+
+
+def combine(function: Any, operation: Any, dtype: Any, out_dtype: Any, left: Any, right: Any) -> Any:
+    shape = common_shape(shape_of(left), shape_of(right))
+    out = allocate(shape, out_dtype)
+    fill_in(out, function, operation, dtype, broadcast(left, shape), broadcast(right, shape))
+    return out[()] if out.ndim == 0 else out
+
+
+def elementwise(operation: Any, left: Any, right: Any = None) -> Any:
+    dtype = result_dtype(operation, left) if right is None else result_dtype(operation, left, right)
+    number = right if is_array(left) else left
+    if not is_float(dtype) and isinstance(number, int) and as_element(number, dtype) != number:
+        raise OverflowError("Python integer out of bounds for the array's dtype")
+    return combine(on_elements, operation, dtype, dtype, left, right)
+
+
+def compared(comparison: Any, dtype: Any, left: Any, right: Any) -> Any:
+    return on_floats(comparison, dtype, left, right) if is_float(dtype) else comparison(left, right)
+
+
+def compare(comparison: Any, left: Any, right: Any) -> Any:
+    return combine(compared, comparison, result_dtype(comparison, left, right), bool, left, right)
+
+
+def contains(array: Any, wanted: Any) -> Any:
+    return (array == wanted).any()
+
+
+def mapped(function: Any, array: Any, dtype: Any) -> Any:
+    out = allocate(array.shape, dtype)
+    fill_in(out, call, function, array, None)
+    return out
+
+
+def converted(dtype: Any, value: Any, _: Any) -> Any:
+    return value if is_float(dtype) else as_element(value, dtype)
+
+
+def unchanged(value: Any, _: Any) -> Any:
+    return value
+
+
+@provides("numpy.ndarray.astype")
+def as_type(array: Any, dtype: Any) -> Any:
+    out = allocate(array.shape, dtype)
+    fill_in(out, converted, out.dtype, array, None)
+    return out
+
+
+@provides("numpy.ndarray.copy", "numpy.copy")
+def copy(array: Any) -> Any:
+    return as_type(array, array.dtype)
+
+
+@provides("numpy.ndarray.fill")
+def assign(out: Any, source: Any) -> None:
+    if is_array(source):
+        # From a copy, since the two may overlap.
+        fill_in(out, unchanged, broadcast(as_type(source, out.dtype), out.shape), None)
+    elif isinstance(source, (list, tuple)):
+        if out.ndim == 0:
+            raise ValueError("setting an array element with a sequence")
+        if len(source) != len(out) and len(source) != 1:
+            raise ValueError("could not broadcast the sequence into that shape")
+        if out.ndim > 1:
+            refuse("compiled code assigns a list or a tuple only to one axis of an array")
+        for index in range(len(out)):
+            out[index] = source[index if len(source) != 1 else 0]
+    elif isinstance(source, float):
+        fill_in(out, unchanged, source, None)
+    else:
+        fill_in(out, unchanged, operator.index(source), None)
+
+
+def update(operation: Any, out: Any, operand: Any) -> None:
+    if len(shape_of(operand)) > out.ndim:
+        raise ValueError("the result cannot be broadcast into the array")
+    assign(out, elementwise(operation, out, operand))
+
+
+@provides("numpy.empty", "numpy.zeros")
+def zeros(shape: Any, dtype: Any = float) -> Any:
+    return full(shape, 0, dtype)
+
+
+@provides("numpy.ones")
+def ones(shape: Any, dtype: Any = float) -> Any:
+    return full(shape, 1, dtype)
+
+
+@provides("numpy.full")
+def full(shape: Any, fill_value: Any, dtype: Any = None) -> Any:
+    own = bool if isinstance(fill_value, bool) else int if isinstance(fill_value, int) else float
+    out = allocate(shape, own if dtype is None else dtype)
+    assign(out, fill_value)
+    return out
+
+
+@provides("numpy.empty_like", "numpy.zeros_like")
+def zeros_like(array: Any, dtype: Any = None) -> Any:
+    return full_like(array, 0, dtype)
+
+
+@provides("numpy.ones_like")
+def ones_like(array: Any, dtype: Any = None) -> Any:
+    return full_like(array, 1, dtype)
+
+
+@provides("numpy.full_like")
+def full_like(array: Any, fill_value: Any, dtype: Any = None) -> Any:
+    if not is_array(array):
+        refuse("compiled code makes an array like another array only")
+    return full(array.shape, fill_value, array.dtype if dtype is None else dtype)
+
+
+@provides("numpy.array")
+def from_items(source: Any, dtype: Any = None) -> Any:
+    if is_array(source):
+        return as_type(source, source.dtype if dtype is None else dtype)
+    if dtype is None:
+        refuse("the dtype of an array must be known at compile time; pass one to np.array")
+    out = allocate((len(source),), dtype)
+    for index, item in enumerate(source):
+        out[index] = item
+    return out
+
+
+@provides("numpy.ndarray.tolist")
+def to_list(array: Any) -> Any:
+    if array.ndim == 0:
+        return array[()]
+    return [item if array.ndim == 1 else to_list(item) for item in array]
