@@ -122,7 +122,8 @@ def repeat_in_place(items: list[Any], times: Any) -> None:
 def object_concatenate(operation: Any, left: Any, right: Any) -> Any:
     if isinstance(left, list):
         if operation is operator.iadd:
-            return operation(left, tuple(right))
+            extend(left, right)
+            return left
         if isinstance(right, list):
             return left + right
     elif isinstance(left, tuple):  # noqa: SIM102
