@@ -15,14 +15,14 @@ from xdsl_apfloat.numerics import arithmetic
 from xdsl_apfloat.numerics.arithmetic import Goal
 from xdsl_apfloat.numerics.conversions import Number
 from xdsl_apfloat.numerics.real import NAN, ONE, Real, compare_magnitudes, infinity, with_sticky_bit, zero
-from xdsl_apfloat.numerics.rounding import Mode
+from xdsl_apfloat.numerics.rounding import Mode, round_to_multiple
 
 EXPONENT_LIMIT = 2**30 - 2**12
 """gmpy2 overflows at 2^(2^30), and underflows at its reciprocal. Formats must stay clear of both."""
 
 # A ratio of 2^-this is so small that a smaller one changes only the exponent of a result.
 _NEGLIGIBLE = 2**20
-_HALF, _QUARTER, _TWO = Real(False, 1, -1), Real(False, 1, -2), Real(False, 2)
+_HALF, _QUARTER = Real(False, 1, -1), Real(False, 1, -2)
 
 
 @cache
@@ -78,7 +78,8 @@ def _scaled(x: Real, power: int) -> Real:
 
 def _clamped(x: Real, lowest: float, highest: float) -> Real:
     """x, scaled so that its leading exponent is in this range."""
-    return _scaled(x, int(min(max(x.leading_exponent, lowest), highest)) - x.leading_exponent)
+    leading = x.leading_exponent
+    return _scaled(x, int(min(max(leading, lowest), highest)) - leading)
 
 
 def rsqrt(x: Real, goal: Goal) -> Real:
@@ -94,10 +95,11 @@ def _circular(name: str, x: Real, goal: Goal) -> Real:
 
 def _sine_after(quarter_turns: int, x: Real, goal: Goal) -> Real:
     """The sine of pi * x, that many quarter turns on. Any zero is positive."""
-    x = arithmetic.remainder(x, _TWO, goal)
-    rest = arithmetic.remainder(x, _HALF, goal)
-    doubled = _scaled(x, 1)
-    quarter_turns += arithmetic.to_integer(doubled, 8, True, Mode.TO_NEAREST_EVEN)
+    if x.exponent > 0:
+        x = zero(False)  # An even number is a count of whole turns.
+    halves = round_to_multiple(x, -1, Mode.TO_NEAREST_EVEN)
+    rest = arithmetic.sub(x, Real(x.negative, halves, -1), goal) if halves else x
+    quarter_turns += -halves if x.negative else halves
     if quarter_turns % 2:
         value = ONE if rest.is_zero else _circular("cos", rest, goal)
     elif rest.is_zero:
