@@ -1,6 +1,6 @@
 """What the runtime library may name: its decorators, types and intrinsics. See docs/runtime-library.md."""
 
-from xdsl_apfloat.language.functions import Static, cold, outlined, runtime
+from xdsl_apfloat.language.functions import Static, cold, fallback, outlined, runtime, shared
 from xdsl_apfloat.language.intrinsics import (
     bits_of,
     ceiling,
@@ -26,6 +26,7 @@ __all__ = [
     "bits_of",
     "ceiling",
     "cold",
+    "fallback",
     "float_of",
     "floor",
     "fused_multiply_add",
@@ -33,6 +34,7 @@ __all__ = [
     "nearest_even",
     "outlined",
     "runtime",
+    "shared",
     "single_of",
     "truncate",
 ]

@@ -1,7 +1,6 @@
 """Integer arithmetic at any width, from what hardware has: wide multiplication, and division of one word."""
 
-from xdsl_apfloat.language import Signed, Static, Unsigned, leading_zeros, runtime
-from xdsl_apfloat.language.functions import shared
+from xdsl_apfloat.language import Signed, Static, Unsigned, leading_zeros, runtime, shared
 
 WORD = 64
 

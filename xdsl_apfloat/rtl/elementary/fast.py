@@ -8,11 +8,11 @@ from xdsl_apfloat.language import (
     Signed,
     Static,
     Table,
+    fallback,
     float_of,
     runtime,
     single_of,
 )
-from xdsl_apfloat.language.functions import fallback
 from xdsl_apfloat.numerics.formats import DOUBLE, SINGLE, Format
 from xdsl_apfloat.numerics.operations import Signature
 from xdsl_apfloat.rtl.carrier import nudged

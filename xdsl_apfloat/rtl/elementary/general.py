@@ -1,7 +1,6 @@
 """The general tier: any signature, on integers alone. It widens once, and raises rather than guess."""
 
-from xdsl_apfloat.language import Signed, Static, Unsigned, runtime
-from xdsl_apfloat.language.functions import shared
+from xdsl_apfloat.language import Signed, Static, Unsigned, runtime, shared
 from xdsl_apfloat.numerics.formats import Format
 from xdsl_apfloat.numerics.operations import Signature
 from xdsl_apfloat.rtl import softfloat

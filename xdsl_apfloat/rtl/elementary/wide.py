@@ -9,8 +9,7 @@ from fractions import Fraction
 from functools import cache
 from typing import NamedTuple
 
-from xdsl_apfloat.language import Signed, Static, Table, Unsigned, leading_zeros, runtime
-from xdsl_apfloat.language.functions import shared
+from xdsl_apfloat.language import Signed, Static, Table, Unsigned, leading_zeros, runtime, shared
 from xdsl_apfloat.rtl.elementary.constants import Constants, Series, value_of
 from xdsl_apfloat.rtl.elementary.estimate import Estimate
 from xdsl_apfloat.rtl.encoding import Unpacked
