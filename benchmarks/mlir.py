@@ -1,5 +1,6 @@
 """MLIR kernels in other formats, beside the same loops in native f64."""
 
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
@@ -89,7 +90,7 @@ def arguments_for(kernel: str, size: int) -> tuple[np.ndarray, np.ndarray, np.nd
     return x, y, out, size
 
 
-def check(kernel: str, *programs: ap.Program) -> None:
+def check(kernel: str, *programs: Mapping[str, Callable[..., object]]) -> None:
     outputs = set()
     for program in programs:
         program[kernel](*(arguments := arguments_for(kernel, 19)))

@@ -5,7 +5,7 @@ import importlib
 
 import timing
 
-GROUPS = ["mlir", "elementary"]
+GROUPS = ["mlir", "python", "elementary"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -9,7 +9,11 @@ import pytest
 ROOT = Path(__file__).parent / "filecheck"
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.rglob("*.mlir")), ids=lambda path: str(path.relative_to(ROOT)))
+@pytest.mark.parametrize(
+    "path",
+    sorted([*ROOT.rglob("*.mlir"), *ROOT.glob("*/*.py")]),
+    ids=lambda path: str(path.relative_to(ROOT)),
+)
 def test_file(path):
     lit = Path(sys.executable).parent / "lit"
     done = subprocess.run([lit, "--verbose", "--show-unsupported", path], capture_output=True, text=True)

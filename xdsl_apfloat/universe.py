@@ -20,6 +20,7 @@ UNIVERSE = Universe(
     },
     all_passes={
         "apfloat-truncate": _lazily("transforms.truncate:TruncatePass"),
+        "apfloat-link": _lazily("lowering.link:LinkPass"),
         "apfloat-lower": _lazily("lowering.lower:LowerPass"),
     },
     all_frontends={"py": _lazily("frontend.python.reader:PythonFrontend")},

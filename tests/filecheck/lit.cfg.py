@@ -9,7 +9,8 @@ from pathlib import Path
 import lit.formats
 
 config.name = "xdsl-apfloat"
-config.suffixes = [".mlir"]
+config.suffixes = [".mlir", ".py"]
+config.excludes = ["lit.cfg.py"]
 config.test_format = lit.formats.ShTest()
 config.test_source_root = str(Path(__file__).parent)
 

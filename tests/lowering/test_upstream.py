@@ -111,3 +111,28 @@ def test_truncated_linalg_agrees_with_numpy(format, mode, lowering, run_main):
     truncation = f"apfloat-truncate{{format={format} mode={mode} functions=kernel}}"
     code = run_main(LINALG, f"{truncation},apfloat-lower{{lowering={lowering}}}")
     assert ap.Format("f64").decode(code) == total
+
+
+PYTHON = """
+import numpy as np
+
+def checksum(n: int):
+    rows = [[i, i / 4, None] for i in range(n)]
+    weights = np.ones((2, n))[1] * 3
+    total = 0
+    for row, weight in zip(rows[::-1], weights):
+        total += row[0] * row[1] * weight if row[0] % 2 else len(row)
+    return int(total)
+"""
+CALLER = """func.func @main() -> i64 {
+  %n = arith.constant 9 : i64
+  %status, %value = func.call @checksum(%n) : (i64) -> (i32, i64)
+  return %value : i64
+}"""
+
+
+def test_python_with_lists_and_arrays(run_main, apfloat_opt):
+    exec(PYTHON, namespace := {})
+    lowered = apfloat_opt("-f", "py", "-p", "apfloat-lower", stdin=PYTHON).out
+    body = lowered.strip().removeprefix("builtin.module {").removesuffix("}")
+    assert run_main(body + CALLER, "apfloat-lower") == namespace["checksum"](9)

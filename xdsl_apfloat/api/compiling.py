@@ -1,7 +1,7 @@
 """`ap.compile`."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from xdsl_apfloat.api.settings import Settings
 from xdsl_apfloat.errors import quoting
 from xdsl_apfloat.frontend.mlir import parse_mlir, read_mlir, read_source, verify
 from xdsl_apfloat.frontend.python.files import PythonFile
+from xdsl_apfloat.lowering.link import link
 from xdsl_apfloat.lowering.lower import lower_to_floats
 from xdsl_apfloat.numerics.formats import Format
 from xdsl_apfloat.transforms.op_mode import emulate_small_floats
@@ -31,12 +32,14 @@ def compile(
     saturate: bool = False,
     mode: str = "op",
     checked: bool = False,
+    libraries: Sequence[object] = (),
 ) -> Mapping[str, Callable[..., Any]]:
     """Compiles MLIR text, a `.mlir` or `.py` file, or a module, which is left unchanged.
 
     With a `format`, its float ops are moved to that format, as by `apfloat-truncate`. `engine` is "jit" or
     "interpreter", and `lowering` is "auto" or "integer"; all give the same bits. With `checked`, the JIT
-    raises `ExecutionError` on an access out of bounds, as the interpreter always does.
+    raises `ExecutionError` on an access out of bounds, as the interpreter always does. `libraries` are
+    Python modules whose runtime functions give bodies to the functions that MLIR only declares.
     """
     settings = Settings(format, rounding, flush, saturate, mode, lowering, engine)
     if isinstance(source, os.PathLike) and (path := Path(source)).suffix.lower() == ".py":
@@ -45,6 +48,8 @@ def compile(
         return PythonProgram(PythonFile(read_source(path), str(path)), settings)
     with quoting(_TEXT_NAME, source if isinstance(source, str) else ""):
         module = _module_of(source)
+        for library in libraries:
+            link(module, vars(library))
         if truncation := settings.truncation():
             truncation.apply(Context(), module)
         lower_to_floats(module)

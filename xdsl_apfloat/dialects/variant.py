@@ -52,14 +52,14 @@ _CHANGES_HEAP = traits_def(MemoryReadEffect(), MemoryWriteEffect())
 
 @irdl_op_definition
 class BoxOp(IRDLOperation):
-    """Tags a payload: `variant.box "float" %x : f64`."""
+    """Tags a payload: `variant.box "float"(%x : f64)`."""
 
     name = "variant.box"
     kind = prop_def(StringAttr)
     payload = opt_operand_def()
     result = result_def(VALUE)
     traits = _CHANGES_HEAP
-    assembly_format = "$kind ($payload^ `:` type($payload))? attr-dict"
+    assembly_format = "$kind (`(` $payload^ `:` type($payload) `)`)? attr-dict"
 
     @property
     def code(self) -> TypeCode:

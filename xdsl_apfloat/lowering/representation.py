@@ -9,12 +9,9 @@ from dataclasses import dataclass
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import Float32Type, Float64Type, FloatAttr, IntegerAttr, IntegerType, f64
-from xdsl.ir import Attribute, Block, SSAValue
-from xdsl.rewriter import Rewriter
+from xdsl.ir import Attribute, SSAValue
 
 from xdsl_apfloat.dialects.apfloat.attributes import FloatType, format_of
-from xdsl_apfloat.frontend.rtl.builder import Builder
-from xdsl_apfloat.frontend.rtl.values import DOUBLE, SINGLE, Family, Runtime, ScalarType, map_leaves
 from xdsl_apfloat.lowering.linker import Linker
 from xdsl_apfloat.numerics.formats import Format
 from xdsl_apfloat.rtl import carrier_rounding, encoding
@@ -35,12 +32,8 @@ class Representation:
 
     def call(self, cursor: Cursor, function: Callable[..., object], *arguments: object) -> SSAValue:
         """Calls a runtime function that gives one scalar. Integers pass as `Unsigned`."""
-        scratch = Block()
-        result: Runtime = self.linker.call(
-            Builder(scratch, cursor.location), function, *map_leaves(_as_scalar, arguments)
-        )
-        Rewriter.inline_block(scratch, cursor.point)
-        return result.ssa
+        (result,) = self.linker.call_at(cursor, function, *arguments)
+        return result
 
     def constant(self, cursor: Cursor, code: int, format: Format) -> SSAValue:
         attribute = (
@@ -84,11 +77,3 @@ class Representation:
         return self.call(
             cursor, carrier_rounding.decode if self.carries(format) else encoding.canonical, bits, format
         )
-
-
-def _as_scalar(argument: object) -> object:
-    if not isinstance(argument, SSAValue):
-        return argument
-    if isinstance(argument.type, IntegerType):
-        return Runtime(argument, ScalarType(Family.UNSIGNED, argument.type.bitwidth))
-    return Runtime(argument, DOUBLE if argument.type == f64 else SINGLE)

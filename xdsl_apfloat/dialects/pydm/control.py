@@ -97,7 +97,8 @@ class FuncOp(IRDLOperation):
     body = region_def("single_block")
     traits = traits_def(NoTerminator(), IsolatedFromAbove(), SymbolOpInterface())
     assembly_format = (
-        "($sym_visibility^)? $sym_name $parameters (`precision` $precision^)? attr-dict-with-keyword $body"
+        "$sym_name $parameters (`visibility` $sym_visibility^)? (`precision` $precision^)? "
+        "attr-dict-with-keyword $body"
     )
 
     def verify_(self) -> None:
