@@ -178,8 +178,22 @@ def test_mem_mode_writes_back_only_what_was_stored(format, way):
 def test_what_a_double_cannot_hold_is_refused():
     with pytest.raises(ap.CompileError, match=rf"py:{third.__code__.co_firstlineno + 1}:12: .*mem"):
         ap.jit(third, format="f128")(1.0)
-    with pytest.raises(ap.CompileError, match="a list cannot hold a float of e15m112"):
-        ap.jit(lambda x: [x], format="f128", mode="mem")(1.0)
+
+
+@pytest.mark.parametrize(("format", "engine"), [("f128", "jit"), ("e15m130", "interpreter")])
+def test_wide_floats_meet_ints_and_none_and_lie_in_lists(format, engine):
+    def function(x):
+        total, least, sums = 0, None, []
+        for value in x:
+            total += value
+            least = total if least is None or total < least else least
+            sums.append(total)
+        return total, least, sums[1:]
+
+    compiled, wanted = ap.jit(function, format=format, mode="mem", engine=engine), 1 - Fraction(1, 2**100)
+    total, least, (last,) = compiled(np.array([1, -(2.0**-100)]))
+    assert list(map(exactly, (total, least, last))) == [wanted] * 3
+    assert repr(compiled(np.zeros(0))) == "(0, None, [])"
 
 
 @each_way

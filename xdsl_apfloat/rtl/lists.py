@@ -3,7 +3,7 @@
 import operator
 from typing import Any
 
-from xdsl_apfloat.language.dynamic import frozen, integer_op, provides, resize
+from xdsl_apfloat.language.dynamic import frozen, integer_op, is_array, provides, resize
 
 LARGEST = 2**63 - 1
 
@@ -146,6 +146,8 @@ def object_repeat(operation: Any, left: Any, right: Any) -> Any:
 
 def equal(left: Any, right: Any) -> bool:
     """As containers compare their items: a list is equal to itself, even if it holds a NaN."""
+    if is_array(left) and is_array(right):
+        raise NotImplementedError("compiled code cannot tell whether an array is another")
     return (isinstance(left, list) and left is right) or bool(left == right)
 
 

@@ -15,6 +15,7 @@ from xdsl_apfloat.api.python import arguments
 from xdsl_apfloat.api.python.heap import Heap
 from xdsl_apfloat.api.python.results import Results, can_return
 from xdsl_apfloat.api.python.shadows import ShadowCopies
+from xdsl_apfloat.dialects import variant
 from xdsl_apfloat.dialects.pydm.control import Options
 from xdsl_apfloat.errors import CompileError, ExecutionError, Position
 from xdsl_apfloat.frontend.python.importer import Importer
@@ -22,7 +23,7 @@ from xdsl_apfloat.frontend.python.names import Decorated
 from xdsl_apfloat.lowering.python.arrays import NeedsShadows
 from xdsl_apfloat.lowering.python.calls import Function
 from xdsl_apfloat.lowering.python.frame import Precision
-from xdsl_apfloat.lowering.python.kinds import NONE, Known, Object, Record, Type
+from xdsl_apfloat.lowering.python.kinds import NONE, Known, Record, Type
 from xdsl_apfloat.lowering.python.specializer import Passed, Specializer
 from xdsl_apfloat.lowering.variants import CALLER_OWNS_HEAP, lower_variants
 from xdsl_apfloat.numerics.formats import Format
@@ -78,6 +79,7 @@ class Compiled:
         specializer = Specializer(importer.module)
         made = specializer.entry(entry, parameters, i64)
         self._result, self._failures = made.result or NONE, specializer.failures
+        self._parcel_types = specializer.parcel_types
         if not can_return(self._result):
             raise CompileError(f"a {self._result} cannot be returned from compiled code", entry)
         assert made.op is not None
@@ -86,9 +88,7 @@ class Compiled:
         lower_variants(importer.module)
         self._name, self._function = made.symbol, Program(importer.module, engine, lowering)[made.symbol]
         self._takes_heap = len(self._function.parameter_types) > sum(len(type.parts) for type in parameters)
-        reads_heap = any(
-            isinstance(type, Object) or arguments.uses_heap(type) for type in _leaves(self._result)
-        )
+        reads_heap = variant.VALUE in self._result.parts
         self._needs_heap = self._takes_heap or reads_heap or any(map(arguments.uses_heap, parameters))
 
     def __call__(self, values: Sequence[Any]) -> Any:
@@ -98,6 +98,7 @@ class Compiled:
             for value, type in zip(values, self._types, strict=True):
                 arguments.flatten(value, type, heap, parts)
             shadows = self._replace_by_shadows(parts) if self._shadowed else None
+            results = Results(heap, values, parts, shadows, self._parcel_types)
             try:
                 returned = (
                     self._function(heap.bytes, *parts)
@@ -112,11 +113,12 @@ class Compiled:
                 if shadows:
                     shadows.write_back()
                 if heap:
+                    heap.open_parcel = results.open_parcel if self._parcel_types else tuple
                     heap.write_back()
             remaining = iter(returned if isinstance(returned, tuple) else (returned,))
             if failure := next(remaining):
                 raise self._exception(failure)
-            return Results(remaining, heap, values, shadows).read(self._result)
+            return results.read(self._result, remaining)
         finally:
             if heap:
                 heap.release()

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from xdsl_apfloat.language.codes import TypeCode
-from xdsl_apfloat.rtl.heap import HEADER_WORDS, ITEMS, LIST_WORDS, SIZE, USED
+from xdsl_apfloat.rtl.heap import CAPACITY, HEADER_WORDS, ITEMS, LIST_WORDS, SIZE, USED
 
 _KEPT_BYTES = 64 << 20
 _SMALLEST_HEAP = 1 << 20
@@ -65,6 +65,7 @@ class Heap:
         self.bytes, self._words, self._pages = _memory.bytes, _memory.words, _memory.pages
         self._words[:HEADER_WORDS] = 0
         self._on_float = on_float
+        self.open_parcel: Callable[..., Any] = tuple
         self._handles: dict[int, int] = {}
         self._objects: dict[int, Any] = {}
         self._written: dict[int, np.ndarray[Any, Any]] = {}
@@ -85,6 +86,11 @@ class Heap:
     def _items(self, handle: int) -> np.ndarray[Any, Any]:
         start, size = int(self._words[handle + ITEMS]), int(self._words[handle + SIZE])
         return self._words[start : start + 2 * size].reshape(size, 2)
+
+    def storage(self, handle: int) -> np.ndarray[Any, Any]:
+        """The words that a list has reserved, in which an array lies."""
+        start = int(self._words[handle + ITEMS])
+        return self._words[start : start + 2 * int(self._words[handle + CAPACITY])]
 
     def _handle(self, items: Sequence[Any]) -> int:
         if id(items) not in self._handles:
@@ -181,7 +187,11 @@ class Heap:
         stack = [handle]
         while stack:
             cells = self._items(stack[-1]).tolist()
-            if inner := [
+            if cells[:1] == [[TypeCode.LIST, 0]]:
+                self._objects.setdefault(
+                    stack.pop(), self.open_parcel(*(payload for _, payload in cells[1:]))
+                )
+            elif inner := [
                 payload for code, payload in cells if code == TypeCode.TUPLE and payload not in self._objects
             ]:
                 stack += inner

@@ -36,6 +36,7 @@ from xdsl_apfloat.lowering.python.kinds import (
     Wide,
     boolean,
     builtin,
+    holds_array,
     integer,
     is_number,
     is_record,
@@ -176,7 +177,7 @@ def select(frame: Frame, array: Value, index: Value) -> tuple[View, bool]:
                 offset, size = _advance(frame, offset, start, step), count
                 step = step if each.items[2].type == NONE else frame.compute("muli", step, stride)
             kept.append((size, step))
-        elif each.type == BOOL or is_array(each) or is_sequence(each.type):
+        elif each.type == BOOL or holds_array(each.type) or is_sequence(each.type):
             frame.refuse(f"an array cannot be indexed by {each.type} in compiled code; write a loop")
         else:
             size, step = axes.pop(0)

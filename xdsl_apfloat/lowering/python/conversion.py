@@ -10,7 +10,8 @@ from xdsl_apfloat.dialects import variant
 from xdsl_apfloat.dialects.apfloat import ConstantOp, FloatType
 from xdsl_apfloat.dialects.apfloat.ops import build
 from xdsl_apfloat.language.codes import TypeCode
-from xdsl_apfloat.lowering.python.frame import Frame, Unreachable, Unsupported
+from xdsl_apfloat.lowering.python.frame import Frame, Unreachable
+from xdsl_apfloat.lowering.python.joining import option_for
 from xdsl_apfloat.lowering.python.kinds import (
     BOOL,
     INT,
@@ -20,6 +21,7 @@ from xdsl_apfloat.lowering.python.kinds import (
     UNBOUND,
     Codes,
     Conflict,
+    Either,
     Float,
     Maybe,
     Object,
@@ -31,6 +33,7 @@ from xdsl_apfloat.lowering.python.kinds import (
     article,
     of_codes,
     record,
+    split,
 )
 from xdsl_apfloat.numerics.rounding import NEAREST
 from xdsl_apfloat.rtl.heap import EXHAUSTED
@@ -40,23 +43,25 @@ from xdsl_apfloat.transforms.moving import round_value
 def box(frame: Frame, value: Value) -> SSAValue:
     if isinstance(value.type, Object):
         return value.ssa
-    if not value.type.codes:
-        raise Unsupported(_unboxable(value.type))
     (code,) = value.type.codes
-    payload = [new_list(frame, value.items)] if isinstance(value.type, Record) else value.parts[:1]
+    contents = [new_list(frame, value.items)] if isinstance(value.type, Record) else value.parts[:1]
     boxed: SSAValue = frame.emit(
-        variant.BoxOp, *payload, result=variant.VALUE, kind=StringAttr(code.name.lower())
+        variant.BoxOp, *contents, result=variant.VALUE, kind=StringAttr(code.name.lower())
     )
     if code not in SEQUENCES:
         frame.uncounted.add(boxed)
     return boxed
 
 
-def _unboxable(type: Type) -> str:
-    if isinstance(type, Record) and type.kind == "tuple":
-        return _unboxable(next(item for item in type.items if not item.codes))
-    advice = "; keep it in a variable or an array" if isinstance(type, Wide) else ""
-    return f"a list cannot hold {article(type)} in compiled code{advice}"
+def payload(frame: Frame, value: Value) -> SSAValue:
+    """The 64 bits that it has in a box."""
+    return frame.add(variant.UnboxOp.create(operands=[box(frame, value)], result_types=[i64])).results[0]
+
+
+def options_of(value: Value) -> list[Value]:
+    """Of an `Either`. All but one are placeholders."""
+    assert isinstance(value.type, Either)
+    return split(value.type.options, value.parts[1:])
 
 
 def new_list(frame: Frame, items: Sequence[Value]) -> SSAValue:
@@ -109,7 +114,12 @@ def as_integer(
     if isinstance(value.type, Object):
         frame.require(has_code(frame, value, INTEGERS), exception, message)
         # A bool's payload is 0 or 1.
-        return frame.add(variant.UnboxOp.create(operands=value.parts, result_types=[i64])).results[0]
+        return payload(frame, value)
+    if isinstance(value.type, Either):
+        for index, option in enumerate(options_of(value)):
+            if option.type.codes & INTEGERS:
+                frame.require(frame.compare("eq", value.ssa, index), exception, message)
+                return as_integer(frame, option, exception, message)
     if value.type == BOOL:
         is_constant = value.ssa in frame.numbers
         return (
@@ -154,6 +164,8 @@ def coerce(frame: Frame, value: Value, type: Type) -> Value:
             )
         case Maybe(inner):
             return Value(type, (frame.constant(True, i1), *coerce(frame, value, inner).parts))
+        case Either():
+            return _as_either(frame, value, type)
         case Float():
             return Value(
                 type, (value.ssa, rounded(frame, value, type.rounded)) if type.rounded else (value.ssa,)
@@ -164,6 +176,23 @@ def coerce(frame: Frame, value: Value, type: Type) -> Value:
             return record((coerce(frame, *pair) for pair in zip(value.items, items, strict=True)), kind)
         case _:
             return Value(type, (new_list(frame, value.items) if type == TUPLE else box(frame, value),))
+
+
+def _as_either(frame: Frame, value: Value, type: Either) -> Value:
+    """No two options of the value become the same option, since `join` would have made one of them."""
+    given: dict[int, Value] = {}
+    tag: SSAValue | None = None
+    for index, option in enumerate(options_of(value) if isinstance(value.type, Either) else [value]):
+        place = option_for(type.options, option.type)
+        assert place is not None
+        assert place not in given
+        given[place], number = coerce(frame, option, type.options[place]), frame.constant(place)
+        tag = frame.select(frame.compare("eq", value.ssa, index), number, tag) if tag else number
+    assert tag is not None
+    parts = [tag]
+    for place, kind in enumerate(type.options):
+        parts += given[place].parts if place in given else [placeholder(frame, part) for part in kind.parts]
+    return Value(type, tuple(parts))
 
 
 def null_list(frame: Frame) -> SSAValue:

@@ -14,7 +14,7 @@ from xdsl.rewriter import InsertPoint
 from xdsl_apfloat.dialects.pydm.control import Options
 from xdsl_apfloat.errors import position_of
 from xdsl_apfloat.lowering.python.failures import Failures
-from xdsl_apfloat.lowering.python.kinds import Value, boolean, integer
+from xdsl_apfloat.lowering.python.kinds import Type, Value, boolean, integer
 from xdsl_apfloat.numerics.formats import Format
 from xdsl_apfloat.numerics.rounding import NEAREST, Mode, Rounding
 from xdsl_apfloat.transforms.editing import Cursor
@@ -73,6 +73,7 @@ class Edge(NamedTuple):
 
 class Calls(Protocol):
     failures: Failures
+    parcel_types: list[Type]
 
     def call(
         self, frame: "Frame", callee: Value, arguments: Sequence[Value], keywords: dict[str, Value]
@@ -105,6 +106,8 @@ class Frame:
         self.is_speculative = False
         """Whether the types here are only possible, so that what cannot be compiled must wait to be run."""
         self.depth: SSAValue | None = None
+        self.memories: list[SSAValue] = []
+        """Those of the entry point's arrays. Other functions get them only if lists hold arrays."""
         self.hoisting: Hoisting | None = None
         self.numbers: dict[SSAValue, Any] = {}
         """The value of each constant."""

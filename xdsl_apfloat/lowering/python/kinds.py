@@ -1,7 +1,7 @@
 """What is known of a Python value at compile time, and the SSA values that hold the rest."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from xdsl_apfloat.dialects import variant
 from xdsl_apfloat.dialects.apfloat import FloatType
 from xdsl_apfloat.dialects.pydm.values import DTYPES
 from xdsl_apfloat.language.codes import TypeCode
-from xdsl_apfloat.numerics.formats import DOUBLE, Format
+from xdsl_apfloat.numerics.formats import Format
 from xdsl_apfloat.numerics.rounding import NEAREST, Rounding
 from xdsl_apfloat.transforms.moving import ahead_of_op
 from xdsl_apfloat.transforms.shadows import Shadows
@@ -121,6 +121,7 @@ class Object(Type):
     """A box that holds one of several types."""
 
     possible: Codes = frozenset(TypeCode)
+    may_be_parcel: bool = False
 
     def __str__(self) -> str:
         return "object"
@@ -178,6 +179,20 @@ class Array(Type):
 
 
 @dataclass(frozen=True)
+class Either(Type):
+    """One of several types that no box holds. Its first part says which, and each has parts of its own."""
+
+    options: tuple[Type, ...]
+
+    def __str__(self) -> str:
+        return " or ".join(map(str, self.options))
+
+    @property
+    def parts(self) -> tuple[Attribute, ...]:
+        return (i64, *(part for option in self.options for part in option.parts))
+
+
+@dataclass(frozen=True)
 class Maybe(Type):
     """A variable that may be unbound. Its first part says whether it is bound."""
 
@@ -198,6 +213,8 @@ class Conflict(Type):
 NONE, UNBOUND = Known(None), Known(Builtin("unbound"))
 BOOL, INT, LIST, TUPLE = (Plain(TypeCode[name]) for name in ("BOOL", "INT", "LIST", "TUPLE"))
 FLOAT, OBJECT = Float(), Object()
+ITEM = Object(may_be_parcel=True)
+"""An item of a list, in a program that makes parcels."""
 
 
 def of_codes(codes: Codes) -> Type:
@@ -224,56 +241,17 @@ def is_sequence(type: Type) -> bool:
     return type in (LIST, TUPLE) or is_record(type)
 
 
-def join(first: Type, second: Type) -> Type:
-    """The type of a value that may have either."""
-    if first == second or isinstance(first, Conflict):
-        return first
-    if isinstance(second, Conflict):
-        return second
-    if any(each == UNBOUND or isinstance(each, Maybe) for each in (first, second)):
-        bound = [
-            each.inner if isinstance(each, Maybe) else each for each in (first, second) if each != UNBOUND
-        ]
-        inner = join(bound[0], bound[-1])
-        return inner if isinstance(inner, Conflict) else Maybe(inner)
-    if isinstance(first, Float | Wide) and isinstance(second, Float | Wide):
-        return _join_floats(first, second)
-    if (
-        isinstance(first, Record)
-        and isinstance(second, Record)
-        and (first.kind, len(first.items)) == (second.kind, len(second.items))
-    ):
-        items = tuple(map(join, first.items, second.items))
-        return next((item for item in items if isinstance(item, Conflict)), replace(first, items=items))
-    if first.codes and second.codes:
-        return of_codes(first.codes | second.codes)
-    return Conflict(
-        f"it may be {article(first)} or {article(second)}, and compiled code needs one type for both"
-    )
+def holds_array(type: Type) -> bool:
+    return any(isinstance(part, MemRefType) for part in type.parts)
+
+
+def size_of(type: Type) -> int:
+    inner = type.items if isinstance(type, Record) else type.options if isinstance(type, Either) else ()
+    return 1 + sum(map(size_of, inner))
 
 
 def article(type: Type) -> str:
     return "None" if type == NONE else f"{'an' if str(type)[0] in 'aeiou' else 'a'} {type}"
-
-
-def _join_floats(first: Float | Wide, second: Float | Wide) -> Type:
-    if isinstance(first, Float) and isinstance(second, Float):
-        known = {each.rounded for each in (first, second)} - {None}
-        return (
-            Float(is_mixed=True)
-            if first.is_mixed or second.is_mixed or len(known) > 1
-            else Float(known.pop())
-        )
-    formats = [
-        each.format if isinstance(each, Wide) else each.rounded.format if each.rounded else DOUBLE
-        for each in (first, second)
-    ]
-    mantissa_bits = max(format.mantissa_bits for format in formats)
-    wider = (Format(f"e{bits}m{mantissa_bits}") for bits in range(2, 61))
-    for candidate in (*formats, *wider):
-        if all(map(candidate.holds, formats)):
-            return Wide(candidate)
-    return Conflict(f"no format holds both {formats[0]} and {formats[1]}")
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,8 @@ from xdsl_apfloat.dialects import pydm
 from xdsl_apfloat.lowering.python import iteration
 from xdsl_apfloat.lowering.python.frame import Edge, Frame
 from xdsl_apfloat.lowering.python.hoisting import Hoisting
-from xdsl_apfloat.lowering.python.kinds import INT, Array, Type, Value, integer, join
+from xdsl_apfloat.lowering.python.joining import join
+from xdsl_apfloat.lowering.python.kinds import INT, Type, Value, holds_array, integer
 from xdsl_apfloat.lowering.python.merging import bound_to, follow, jump, open_block
 
 
@@ -95,7 +96,7 @@ def iterate(
     is_innermost = not any(isinstance(inner, pydm.ForOp | pydm.WhileOp) for inner in inside)
     has_indices = any(isinstance(inner, pydm.GetItemOp | pydm.SetItemOp) for inner in inside)
     sees_arrays = any(
-        isinstance(value.type, Array) for value in (*frame.variables.values(), *iteration.sources(source))
+        holds_array(value.type) for value in (*frame.variables.values(), *iteration.sources(source))
     )
     if count is None or not (is_innermost and has_indices and sees_arrays):
         repeat(frame, op, assumptions, exits, round_)

@@ -10,16 +10,17 @@ from xdsl.ir import Block, SSAValue
 from xdsl_apfloat.dialects import variant
 from xdsl_apfloat.lowering.python.conversion import coerce, narrow
 from xdsl_apfloat.lowering.python.frame import Edge, Frame, Unreachable, Unsupported
+from xdsl_apfloat.lowering.python.joining import join
 from xdsl_apfloat.lowering.python.kinds import (
     NONE,
     SEQUENCES,
     UNBOUND,
     Conflict,
+    Either,
     Maybe,
     Record,
     Type,
     Value,
-    join,
     split,
 )
 
@@ -38,6 +39,8 @@ def values_of(frame: Frame, types: Sequence[Type], parts: Sequence[SSAValue]) ->
             values_of(frame, value.type.items, value.parts)
         elif isinstance(value.type, Maybe):
             values_of(frame, [value.type.inner], value.parts[1:])
+        elif isinstance(value.type, Either):
+            values_of(frame, value.type.options, value.parts[1:])
         elif value.type.parts == (variant.VALUE,) and not value.type.codes & SEQUENCES:
             frame.uncounted.add(value.ssa)
     return values
@@ -82,6 +85,19 @@ def follow(frame: Frame, edge: Edge | None, path: Callable[[], Value | None], en
         frame.resume(edge)
         with suppress(Unreachable):
             ends.append(frame.suspend(path()))
+
+
+def switch(frame: Frame, number: SSAValue, paths: Sequence[Callable[[], Value]]) -> Value:
+    """Follows the path of that number."""
+    ends: list[Edge] = []
+    rest: Edge | None = frame.suspend()
+    for index, path in enumerate(paths[:-1]):
+        if rest:
+            frame.resume(rest)
+            taken, rest = frame.fork(frame.compare("eq", number, index))
+            follow(frame, taken, path, ends)
+    follow(frame, rest, paths[-1], ends)
+    return merge(frame, ends)
 
 
 def choose(

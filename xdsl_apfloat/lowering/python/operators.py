@@ -1,19 +1,16 @@
 """Python's operators, for each combination of types."""
 
-from xdsl.dialects.builtin import i64
-from xdsl.ir import SSAValue
-
-from xdsl_apfloat.dialects import variant
 from xdsl_apfloat.dialects.pydm.values import COMPARISONS, IN_PLACE
 from xdsl_apfloat.language.codes import TypeCode
 from xdsl_apfloat.lowering.python import arrays, dtypes, floats, integers, iteration, sequences
-from xdsl_apfloat.lowering.python.conversion import as_integer, box, has_code, type_code
+from xdsl_apfloat.lowering.python.conversion import as_integer, has_code, payload, type_code
 from xdsl_apfloat.lowering.python.frame import Frame
 from xdsl_apfloat.lowering.python.kinds import (
     BOOL,
     INT,
     LIST,
     NONE,
+    TUPLE,
     Array,
     Builtin,
     Known,
@@ -31,7 +28,7 @@ from xdsl_apfloat.lowering.python.kinds import (
 )
 from xdsl_apfloat.lowering.python.merging import choose
 from xdsl_apfloat.rtl import arrays as array_library
-from xdsl_apfloat.rtl import booleans, lists, numerics
+from xdsl_apfloat.rtl import booleans, lists, numerics, universal_functions
 
 _UNROLLED_ITEMS = 16
 _CHECKED = {"add": "addi", "sub": "subi", "mul": "muli"}
@@ -114,6 +111,9 @@ def binary(frame: Frame, name: str, left: Value, right: Value) -> Value:
     if name == "contains":
         return frame.library(array_library.contains if arrays.is_array(left) else lists.contains, left, right)
     plain = IN_PLACE.get(name, name)
+    if plain == "matmul":
+        function = universal_functions.matmul if name == plain else universal_functions.matmul_in_place
+        return frame.library(function, left, right)
     if (
         plain == "pow"
         and is_integer(right.type)
@@ -276,17 +276,17 @@ def identical(frame: Frame, left: Value, right: Value) -> Value:
         return Value(BOOL, (has_code(frame, left, none),), (left, none))
     if isinstance(left.type, Known) or isinstance(right.type, Known):
         return frame.boolean(left.type == right.type)
-    if str(left.type) == str(right.type) and (
-        not left.type.codes or is_record(left.type) or is_record(right.type)
-    ):
+    # These have no lasting address, and a tuple gets a new one whenever it is boxed.
+    are_tuples = all(is_record(each.type) or each.type == TUPLE for each in (left, right))
+    if are_tuples or (str(left.type) == str(right.type) and not left.type.codes):
         frame.refuse(f"compiled code cannot tell whether {article(left.type)} is another; use ==")
     if not left.type.codes & right.type.codes:
         return frame.boolean(False)
     same_code = frame.compare("eq", type_code(frame, left), type_code(frame, right))
+    if TypeCode.TUPLE in left.type.codes & right.type.codes:
+        is_other = frame.compare("ne", type_code(frame, left), TypeCode.TUPLE)
+        message = "compiled code cannot tell whether a tuple is another; use =="
+        frame.require(frame.compute("ori", is_other, frame.negate(same_code)), NotImplementedError, message)
     return boolean(
-        frame.compute("andi", same_code, frame.compare("eq", _payload(frame, left), _payload(frame, right)))
+        frame.compute("andi", same_code, frame.compare("eq", payload(frame, left), payload(frame, right)))
     )
-
-
-def _payload(frame: Frame, value: Value) -> SSAValue:
-    return frame.add(variant.UnboxOp.create(operands=[box(frame, value)], result_types=[i64])).results[0]

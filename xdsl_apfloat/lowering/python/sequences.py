@@ -5,10 +5,11 @@ from xdsl.ir import SSAValue
 
 from xdsl_apfloat.dialects import variant
 from xdsl_apfloat.language.codes import TypeCode
-from xdsl_apfloat.lowering.python import integers
+from xdsl_apfloat.lowering.python import integers, parcels
 from xdsl_apfloat.lowering.python.conversion import as_integer, box, coerce, has_code, narrow
 from xdsl_apfloat.lowering.python.frame import Frame
 from xdsl_apfloat.lowering.python.kinds import (
+    ITEM,
     LIST,
     NONE,
     OBJECT,
@@ -60,7 +61,8 @@ def resize(frame: Frame, items: Value, count: SSAValue) -> None:
 def item(frame: Frame, sequence: Value, index: SSAValue) -> Value:
     """For an index that is in range."""
     if not is_record(sequence.type):
-        return Value(OBJECT, (frame.emit(variant.ListGetOp, sequence.ssa, index, result=variant.VALUE),))
+        boxed = frame.emit(variant.ListGetOp, sequence.ssa, index, result=variant.VALUE)
+        return Value(ITEM if frame.calls.parcel_types else OBJECT, (boxed,))
 
     def among(items: list[Value], first: int) -> Value:
         if len(items) == 1:
@@ -101,7 +103,7 @@ def get_item(frame: Frame, container: Value, index: Value) -> Value:
 
 
 def in_heap(frame: Frame, value: Value) -> Value:
-    return coerce(frame, value, TUPLE) if is_record(value.type) else value
+    return coerce(frame, parcels.storable(frame, value), TUPLE) if is_record(value.type) else value
 
 
 def set_item(frame: Frame, container: Value, index: Value, value: Value) -> None:
@@ -109,7 +111,8 @@ def set_item(frame: Frame, container: Value, index: Value, value: Value) -> None
     if is_record(index.type, "slice"):
         frame.library(lists.set_slice, items, *index.items, value)
     else:
-        frame.emit(variant.ListSetOp, items.ssa, _position(frame, items, index), box(frame, value))
+        position = _position(frame, items, index)
+        frame.emit(variant.ListSetOp, items.ssa, position, box(frame, parcels.storable(frame, value)))
 
 
 def delete_item(frame: Frame, container: Value, index: Value) -> Value:

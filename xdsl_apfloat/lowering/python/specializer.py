@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, cast
 
 from xdsl.dialects import arith, func, memref
@@ -26,8 +26,10 @@ from xdsl_apfloat.frontend.python.importer import Importer
 from xdsl_apfloat.lowering.python import arrays, cleanup, floats
 from xdsl_apfloat.lowering.python.calls import Function, bind, call_builtin
 from xdsl_apfloat.lowering.python.conversion import coerce, placeholder
+from xdsl_apfloat.lowering.python.deciding import decide
 from xdsl_apfloat.lowering.python.failures import POSITION_SHIFT, STATUS_MASK, Failures
 from xdsl_apfloat.lowering.python.frame import Edge, Frame, Precision, Unreachable, Unsupported
+from xdsl_apfloat.lowering.python.joining import join
 from xdsl_apfloat.lowering.python.kinds import (
     FLOAT,
     NONE,
@@ -35,18 +37,22 @@ from xdsl_apfloat.lowering.python.kinds import (
     TUPLE,
     Array,
     Conflict,
+    Either,
     Float,
     Record,
     Type,
     Value,
+    holds_array,
     integer,
-    join,
+    known,
     record,
+    size_of,
     split,
 )
 from xdsl_apfloat.lowering.python.loops import Assumptions
 from xdsl_apfloat.lowering.python.merging import merge, values_of
 from xdsl_apfloat.lowering.python.ownership import count_references
+from xdsl_apfloat.lowering.python.parcels import NewParcelType
 from xdsl_apfloat.lowering.python.walker import Walker, unboxed
 from xdsl_apfloat.rtl.numerics import object_call
 from xdsl_apfloat.transforms import symbols
@@ -75,6 +81,7 @@ class _Key(NamedTuple):
     precision: Precision
     entry_status: Attribute | None = None
     """The type of an entry point's status: i32 for the ABI's, or i64 for the whole failure."""
+    memories: tuple[Attribute, ...] = ()
 
 
 @dataclass
@@ -83,12 +90,17 @@ class Specialization:
     result: Type | None = None
     """None if it never returns."""
     may_fail: bool = True
-    recurses: bool = False
+    reenters: set[str] = field(default_factory=set)
+    """The functions that lead to it, and to which it leads back."""
     op: func.FuncOp | None = None
     was_assumed: bool = False
     """Whether it was called before it was finished."""
     forwards: Sequence[SSAValue] | None = None
     """What it returns, if it only picks among its arguments and constants. Then it is never called."""
+
+    @property
+    def recurses(self) -> bool:
+        return bool(self.reenters)
 
 
 class Specializer:
@@ -97,6 +109,8 @@ class Specializer:
         self.functions = {
             op.sym_name.data: op for op in symbols.members(table) if isinstance(op, pydm.FuncOp)
         }
+        self.parcel_types: list[Type] = []
+        self._entries: list[_Key] = []
         self._library = Importer()
         self._names = symbols.SymbolNames(table)
         self._symbols: dict[_Key, str] = {}
@@ -116,10 +130,14 @@ class Specializer:
         key = _Key(
             function, tuple(parameters), Precision().within(options) if options else Precision(), status
         )
-        try:
-            return self._specialize(key)
-        except RecursionError:
-            raise CompileError("the calls from here nest too deeply to compile", function) from None
+        self._entries.append(key)
+        while True:
+            try:
+                return [self._specialize(each) for each in self._entries][-1]
+            except NewParcelType:
+                self._made, self._in_progress = {}, []
+            except RecursionError:
+                raise CompileError("the calls from here nest too deeply to compile", function) from None
 
     def link(self) -> None:
         """Puts the entry points, and what they call, in the place of the `pydm.func`s."""
@@ -153,14 +171,21 @@ class Specializer:
         arguments: Sequence[Value],
         keywords: dict[str, Value],
     ) -> Value:
-        return self._call(frame, Function(self._library.add(function)), arguments, keywords)
+        return self.call(frame, known(Function(self._library.add(function))), arguments, keywords)
 
     def call(
         self, frame: Frame, callee: Value, arguments: Sequence[Value], keywords: dict[str, Value]
     ) -> Value:
-        if isinstance(callee.known, Function):
+        def emit(callee: Value, *values: Value) -> Value:
+            given = values[: len(arguments)], dict(zip(keywords, values[len(arguments) :], strict=True))
+            if isinstance(callee.known, Function):
+                return self._call(frame, callee.known, *given)
+            return call_builtin(frame, callee, *given)
+
+        # The library goes by the types of its arguments. A user's function takes them as they are.
+        if isinstance(callee.known, Function) and not self._is_library(callee.known.op):
             return self._call(frame, callee.known, arguments, keywords)
-        return call_builtin(frame, callee, arguments, keywords)
+        return decide(frame, [callee, *arguments, *keywords.values()], emit)
 
     def _is_library(self, function: pydm.FuncOp) -> bool:
         return function.parent_op() is self._library.module
@@ -176,11 +201,20 @@ class Specializer:
             ]
         except TypeError as error:
             if is_library:
-                raise Unsupported(f"this call cannot be compiled: {error}") from None
+                frame.refuse(f"this call cannot be compiled: {error}")
             frame.fail(TypeError, f"{callee.op.sym_name.data}(): {error}")
         precision = frame.precision.within(dict(callee.options)) if callee.options else frame.precision
-        target = self._specialize(_Key(callee.op, tuple(value.type for value in values), precision))
-        parts = [part for value in values for part in value.parts]
+        memories = frame.memories if any(map(holds_array, self.parcel_types)) else []
+        types = tuple(value.type for value in values)
+        try:
+            target = self._specialize(
+                _Key(callee.op, types, precision, None, tuple(it.type for it in memories))
+            )
+        except Unsupported as unsupported:
+            if isinstance(unsupported, arrays.NeedsShadows):
+                raise
+            frame.refuse(str(unsupported))
+        parts = [*(part for value in values for part in value.parts), *memories]
         if target.op and target.result and target.forwards is not None:
             passed = dict[SSAValue, SSAValue](zip(target.op.args, parts, strict=True))
             results = [passed.get(each) or _constant_like(frame, each) for each in target.forwards]
@@ -213,15 +247,23 @@ class Specializer:
         if (made := self._made.get(key)) is not None:
             if made.op is None:
                 made.was_assumed = True
-                for caller in self._in_progress[self._in_progress.index(made) :]:
-                    caller.recurses = True
+                made.reenters.add(made.symbol)
+            for depth, head in enumerate(self._in_progress):
+                for caller in self._in_progress[depth:] if head.symbol in made.reenters else ():
+                    caller.reenters.add(head.symbol)
             return made
         made = self._made[key] = Specialization(self._symbol(key))
         self._in_progress.append(made)
         assumptions, earlier = Assumptions(), set(self._made)
         while made.op is None:
             assumed, assumptions.have_widened, made.was_assumed = (made.result, made.recurses), False, False
-            frame, returned = self._emit(key, made, assumptions)
+            try:
+                frame, returned = self._emit(key, made, assumptions)
+            except Unsupported:
+                # The caller may go on, and leave the refusal to run time.
+                self._keep_only(earlier - {key})
+                self._in_progress.pop()
+                raise
             if (
                 assumptions.have_widened
                 or made.recurses != assumed[1]
@@ -229,11 +271,14 @@ class Specializer:
             ):
                 # What was made meanwhile may rest on a result type that has turned out too narrow.
                 if made.was_assumed:
-                    self._made = {other: each for other, each in self._made.items() if other in earlier}
+                    self._keep_only(earlier)
             else:
                 made.op = self._finish(key, made, frame, returned)
         self._in_progress.pop()
         return made
+
+    def _keep_only(self, keys: set[_Key]) -> None:
+        self._made = {key: each for key, each in self._made.items() if key in keys}
 
     def _symbol(self, key: _Key) -> str:
         name = key.function.sym_name.data
@@ -244,7 +289,8 @@ class Specializer:
 
     def _emit(self, key: _Key, made: Specialization, assumptions: Assumptions) -> tuple[Frame, list[Edge]]:
         function, parts = key.function, [part for type in key.parameters for part in type.parts]
-        frame = Frame(self, [*parts, *[i64] * made.recurses], function.location, key.precision)
+        frame = Frame(self, [*parts, *key.memories, *[i64] * made.recurses], function.location, key.precision)
+        frame.memories += frame.entry.args[len(parts) :][: len(key.memories)]
         frame.is_library = self._is_library(function)
         frame.is_speculative = function is self._library.functions.get(object_call.__name__)
         walker = Walker(frame, self._library.functions if frame.is_library else self.functions, assumptions)
@@ -311,12 +357,8 @@ def _constant_like(frame: Frame, constant: SSAValue) -> SSAValue:
     return frame.constant(attribute.value.data, constant.type)
 
 
-def _size(type: Type) -> int:
-    return 1 + sum(map(_size, type.items)) if isinstance(type, Record) else 1
-
-
 def _as_parameter(type: Type) -> Type:
-    if isinstance(type, Record) and type.codes and _size(type) > _LARGEST_TUPLE:
+    if isinstance(type, Record) and type.codes and size_of(type) > _LARGEST_TUPLE:
         return TUPLE
     return FLOAT if isinstance(type, Float) and type.is_mixed else type
 
@@ -325,6 +367,8 @@ def _as_result(type: Type) -> Type:
     """An entry point gives a float as a plain double."""
     if isinstance(type, Record):
         return replace(type, items=tuple(map(_as_result, type.items)))
+    if isinstance(type, Either):
+        return Either(tuple(map(_as_result, type.options)))
     return Float(is_mixed=True) if isinstance(type, Float) else type
 
 
@@ -332,8 +376,10 @@ def _receive(frame: Frame, argument: Value) -> Value:
     if isinstance(argument.type, Record):
         return record((_receive(frame, item) for item in argument.items), argument.type.kind)
     if isinstance(argument.type, Passed) and argument.type.array:
-        return arrays.from_memref(frame, argument.ssa, argument.type.array, argument.type.is_writable)
-    value = unboxed(frame, argument.ssa) if isinstance(argument.type, Passed) else argument
+        value = arrays.from_memref(frame, argument.ssa, argument.type.array, argument.type.is_writable)
+    else:
+        value = unboxed(frame, argument.ssa) if isinstance(argument.type, Passed) else argument
+    frame.memories += value.parts[:1] if arrays.is_array(value) else ()
     return floats.enter(frame, value, frame.precision.memory)
 
 

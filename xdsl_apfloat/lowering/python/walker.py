@@ -18,11 +18,13 @@ from xdsl_apfloat.lowering.python import (
     iteration,
     loops,
     operators,
+    parcels,
     primitives,
     sequences,
 )
 from xdsl_apfloat.lowering.python.calls import Function, Method, is_compiled
 from xdsl_apfloat.lowering.python.conversion import as_integer, has_code, narrow, new_list, type_code
+from xdsl_apfloat.lowering.python.deciding import decide, is_undecided
 from xdsl_apfloat.lowering.python.frame import Edge, Frame, Unsupported
 from xdsl_apfloat.lowering.python.kinds import (
     LIST,
@@ -44,6 +46,11 @@ from xdsl_apfloat.lowering.python.kinds import (
 from xdsl_apfloat.lowering.python.merging import choose, follow, merge
 from xdsl_apfloat.rtl import lists
 
+_ONLY_PASS_ON = (
+    *(pydm.StoreOp, pydm.ReturnOp, pydm.BoxOp, pydm.CallOp, pydm.CallMethodOp),
+    *(pydm.MakeListOp, pydm.MakeTupleOp, pydm.MakeSliceOp),
+)
+
 
 class Walker:
     def __init__(
@@ -63,7 +70,7 @@ class Walker:
         for op in block.ops:
             frame.location = op.location
             try:
-                results = self._op(op, *(self._values[operand] for operand in op.operands))
+                results = self._decided(op, [self._values[operand] for operand in op.operands])
             except Unsupported as unsupported:
                 if frame.is_library or isinstance(unsupported, arrays.NeedsShadows):
                     raise
@@ -71,6 +78,19 @@ class Walker:
             self._values.update(
                 zip(op.results, [results] if isinstance(results, Value) else results or (), strict=True)
             )
+
+    def _decided(self, op: Operation, operands: list[Value]) -> Value | Sequence[Value] | None:
+        # A list takes an item as it is.
+        is_store = isinstance(op, pydm.SetItemOp) and operands[0].type == LIST
+        inspected, moved = (operands[:2], operands[2:]) if is_store else (operands, [])
+        if isinstance(op, _ONLY_PASS_ON) or not any(map(is_undecided, inspected)):
+            return self._op(op, *operands)
+
+        def emit(*values: Value) -> Value:
+            results = self._op(op, *values, *moved)
+            return record([results] if isinstance(results, Value) else results or ())
+
+        return decide(self.frame, inspected, emit, defers_refusals=not op.regions).items
 
     def _op(self, op: Operation, *operands: Value) -> Value | Sequence[Value] | None:
         frame = self.frame
@@ -98,7 +118,7 @@ class Walker:
             case pydm.GetAttributeOp():
                 return primitives.get_attribute(frame, operands[0], op.attribute.data)
             case pydm.MakeListOp():
-                return Value(LIST, (new_list(frame, operands),))
+                return Value(LIST, (new_list(frame, [parcels.storable(frame, each) for each in operands]),))
             case pydm.MakeTupleOp() | pydm.MakeSliceOp():
                 return record(operands, "tuple" if isinstance(op, pydm.MakeTupleOp) else "slice")
             case pydm.UnpackOp():

@@ -1,0 +1,82 @@
+"""Variables of types that no box holds together, and arrays in lists, against CPython."""
+
+import math
+
+import numpy as np
+import pytest
+from comparing import assert_like_cpython
+
+import xdsl_apfloat as ap
+
+VECTOR, MATRIX = np.array([1.0, -2.5, 0.3]), np.arange(9.0).reshape(3, 3)
+
+
+def best_row(matrix, count):
+    best, total = None, 0
+    for row in matrix[:count]:
+        total = total + row
+        if best is None or row[0] > best[0][0]:
+            best = row, count
+    return best, total, best[0][1] if count != 1 else None
+
+
+def test_none_or_a_number_on_one_path_and_an_array_on_another():
+    assert_like_cpython(best_row, [(MATRIX, count) for count in range(4)])
+
+
+def test_functions_strings_and_ranges_differ_between_paths():
+    def function(choice):
+        apply, items = (math.sqrt, range(3)) if choice else (abs, [5, 6])
+        return apply(4.0), [item for item in items], "yes" if choice else "no"  # noqa: C416
+
+    assert_like_cpython(function, [(True,), (False,)], ["interpreter"])
+
+
+def gather(matrix, count):
+    kept = [matrix[2], (matrix[0, ::-1], range(count))]
+    for i in range(count):
+        made = np.zeros((2, 2))
+        made[1, 0] = i
+        kept.append(made[:, 0])
+    kept[0][1] = kept[1][0][0] = -len(kept[-1])
+    return kept
+
+
+def test_lists_hold_views_of_arguments_and_of_dropped_arrays():
+    assert_like_cpython(gather, [(MATRIX, 0), (MATRIX, 3)], ["jit"])
+    assert_like_cpython(gather, [(MATRIX.T[::-1], 2)], ["interpreter"])
+
+
+def test_arrays_in_lists_keep_their_relations():
+    @ap.jit(engine="interpreter")
+    def function(x, out):
+        made = np.zeros(2)
+        out.append(made[1:])
+        return [x, made]
+
+    same, made = function(VECTOR, out := [])
+    assert same is VECTOR
+    assert np.shares_memory(made, out[0])
+
+
+def test_types_that_never_settle_are_refused():
+    def function(x, count):
+        for _ in range(count):
+            x = x[None]
+        return x
+
+    with pytest.raises(ap.CompileError, match="too many types"):
+        ap.jit(function)(VECTOR, 2)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x in [x],
+        lambda x: [(1, len(x))][0] is [(1, len(x))][0],
+        lambda x: [VECTOR],
+    ],
+)
+def test_what_only_a_run_can_tell_is_refused_then(function):
+    with pytest.raises((NotImplementedError, ap.CompileError), match="compiled code"):
+        ap.jit(function, engine="interpreter")(VECTOR)
