@@ -73,10 +73,24 @@ def test_types_that_never_settle_are_refused():
     "function",
     [
         lambda x: x in [x],
-        lambda x: [(1, len(x))][0] is [(1, len(x))][0],
+        lambda x: [(1, len(x))][0] is [(1, len(x))][-1],
         lambda x: [VECTOR],
+        lambda x: np.array([1] * len(x)),
+        lambda x: np.array([[1.0]] * len(x), float),
     ],
 )
 def test_what_only_a_run_can_tell_is_refused_then(function):
-    with pytest.raises((NotImplementedError, ap.CompileError), match="compiled code"):
+    with pytest.raises(NotImplementedError, match="compiled code"):
         ap.jit(function, engine="interpreter")(VECTOR)
+
+
+def making(x, items):
+    written = np.array([[1, x], [0, True]]), np.array([1, True]), np.array((VECTOR, VECTOR))
+    grid = np.zeros([2, 2])
+    grid[:] = items[0]
+    return written, grid, np.array(items), list(range(1, 9, 2)[::-2])
+
+
+def test_arrays_from_lists():
+    assert_like_cpython(making, [(0.5, [1, 2.5]), (0.5, [])], ["interpreter"])
+    assert_like_cpython(lambda: np.array([[1.0], [2.0, 3.0]]), [()], ["interpreter"])

@@ -270,13 +270,15 @@ def test_an_exception_says_which_line_raised_it(cell):
 
 
 REFUSED = """
-print(x) | x = {1: 2} | x = {1} | x = f"{x}" | x = "a" + "b" | x = 1j | x = b"" | x = 2**64 + 99999999999999999999
+print(x) | x = {1: 2} | x = {1} | x = f"{x}" | x = "a" + "b" | x = 1j | x = b""
+x = 99999999999999999999
 import os | global y | yield x | x.real = 1 | x = undefined | x = np.fft.fft(a) | x = a[a > 0] | x = a[[0]]
 x = a.flags | x = a.sum(keepdims=True) | x = np.zeros(3, complex) | x = ["a"] | x = [abs] | x = a is a
 x = (v for v in a) | x = zip(a, a) | x = abs(*[x]) | x = abs(**x) | x = str(x) | x = a + [1] | raise OSError
 x = x.hex() | x = isinstance(x, bytes) | x = ap.round(x, "e99") | x = math.ulp(x) | x = (x, 1) is (x, 1)
-x = a.shape is a.shape | x = list(map(abs, a)) | x = np.array("1") | x = int("1") | x = "a" in "ab" | x = type(x)
-with open(x): pass | with ap.precision(x): pass | class Local: pass | x = a @ "a" | x = np.dot([1], [2])
+x = a.shape is a.shape | x = list(map(abs, a)) | x = np.array("1") | x = int("1") | x = "a" in "ab"
+x = type(x)
+with open(x): pass | with ap.precision(x): pass | class Local: pass | x = np.dot([1], [2])
 """
 
 

@@ -83,6 +83,11 @@ def is_array(value: Any) -> bool:
     only_when_compiled()
 
 
+def layout_of(items: Any) -> tuple[tuple[int, ...], Any]:
+    """The shape of an array of these nested items, and its dtype, or None if only a run can tell that."""
+    only_when_compiled()
+
+
 def steps_of(array: Any) -> tuple[int, ...]:
     """Its strides, counted in elements."""
     only_when_compiled()

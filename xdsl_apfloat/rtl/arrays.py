@@ -9,6 +9,7 @@ from xdsl_apfloat.language.dynamic import (
     has_format,
     integer_op,
     is_array,
+    layout_of,
     provides,
     refuse,
     result_dtype,
@@ -191,7 +192,7 @@ def copy(array: Any) -> Any:
     return as_type(array, array.dtype)
 
 
-@provides("numpy.ndarray.fill")
+@provides("numpy.ndarray.fill", unboxes=True)
 def assign(out: Any, source: Any) -> None:
     if is_array(source):
         # From a copy, since the two may overlap.
@@ -231,7 +232,7 @@ def ones(shape: Any, dtype: Any = float) -> Any:
 def full(shape: Any, fill_value: Any, dtype: Any = None) -> Any:
     own = bool if isinstance(fill_value, bool) else int if isinstance(fill_value, int) else float
     out = allocate(shape, own if dtype is None else dtype)
-    assign(out, fill_value)
+    out.fill(fill_value)
     return out
 
 
@@ -252,15 +253,29 @@ def full_like(array: Any, fill_value: Any, dtype: Any = None) -> Any:
     return full(array.shape, fill_value, array.dtype if dtype is None else dtype)
 
 
-@provides("numpy.array")
+def fill_from_items(out: Any, source: Any) -> bool:
+    """Whether a float was among them."""
+    if out.ndim == 0:
+        if is_array(source) or isinstance(source, (list, tuple)):
+            raise NotImplementedError("compiled code must know the rank of an array; fill one from np.zeros")
+        out[()] = source
+        return isinstance(source, float)
+    if isinstance(source, (int, float)) or len(source) != len(out):
+        raise ValueError("the rows of an array must have one length")
+    has_float = False
+    for index, item in enumerate(source):
+        has_float |= fill_from_items(out[index, ...], item)
+    return has_float
+
+
+@provides("numpy.array", unboxes=True)
 def from_items(source: Any, dtype: Any = None) -> Any:
     if is_array(source):
         return as_type(source, source.dtype if dtype is None else dtype)
-    if dtype is None:
-        refuse("the dtype of an array must be known at compile time; pass one to np.array")
-    out = allocate((len(source),), dtype)
-    for index, item in enumerate(source):
-        out[index] = item
+    shape, own = layout_of(source)
+    out = allocate(shape, dtype or own or float)
+    if not fill_from_items(out, source) and dtype is None and own is None and out.size != 0:
+        raise NotImplementedError("compiled code must know the dtype of an array; pass one to np.array")
     return out
 
 

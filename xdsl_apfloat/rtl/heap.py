@@ -6,6 +6,7 @@ A value is 128 bits: its type code above its payload. A handle is the index of a
 
 from xdsl_apfloat.language import Static, Unsigned, Words, outlined, runtime
 from xdsl_apfloat.language.codes import TypeCode
+from xdsl_apfloat.language.functions import shared
 from xdsl_apfloat.rtl.integers import WORD, bit_length
 
 # The header: how many words have been handed out, then the chain of free blocks of each size.
@@ -90,7 +91,7 @@ def release(heap: Words, reference: Unsigned) -> None:
         destroy(heap, handle)
 
 
-@outlined
+@shared
 def destroy(heap: Words, handle: Unsigned) -> None:
     """Dead lists wait in a chain through their counts, so that deep nesting needs no stack."""
     while handle != 0:
@@ -129,7 +130,7 @@ def list_reserve(heap: Words, handle: Unsigned, size: Unsigned) -> bool:
     return size <= heap[handle + CAPACITY] or grow(heap, handle, size)
 
 
-@outlined
+@shared
 def grow(heap: Words, handle: Unsigned, size: Unsigned) -> bool:
     if size > heap.size:
         return False

@@ -91,7 +91,7 @@ class Results:
             cells = self.heap.storage(owner).view(dtype_of(type.parts[0]))[:length]
         else:
             array = [each for each in self.passed if isinstance(each, np.ndarray)][source]
-            rising = np.flip(array, [axis for axis, step in enumerate(array.strides) if step < 0])
+            rising = np.flip(array, tuple(axis for axis, step in enumerate(array.strides) if step < 0))
             cells = as_strided(rising if array.ndim else array, (length,), (array.itemsize,))
         return self._array(type, iter([cells, owner, *rest]))
 

@@ -39,6 +39,7 @@ from xdsl_apfloat.frontend.rtl.expressions import AT_COMPILE_TIME
 from xdsl_apfloat.numerics.formats import Format
 
 _NOT_STATIC = object()
+_TAKE_NESTS = [External(f"numpy.{name}") for name in ("array", "empty", "full", "ones", "zeros")]
 _DESCRIPTIONS = {
     ast.Dict: "a dict",
     ast.DictComp: "a dict",
@@ -397,6 +398,14 @@ class Expressions(ABC):
         self._each(node, add if path == "sum" else test, stops=path != "sum")
         return self.value(pydm.LoadOp, variable=variable, last=UnitAttr())
 
+    def _nest(self, node: ast.expr) -> SSAValue:
+        """Lists that are written out and used at once become tuples, whose lengths and types are known."""
+        if isinstance(node, ast.List | ast.Tuple) and not any(
+            isinstance(it, ast.Starred) for it in node.elts
+        ):
+            return self.value(pydm.MakeTupleOp, *map(self._nest, node.elts))
+        return self.expression(node)
+
     def _call(self, node: ast.Call) -> SSAValue:
         callee, method = self.static(node.func), None
         is_builtin = isinstance(callee, External)
@@ -420,6 +429,8 @@ class Expressions(ABC):
             keywords.append("*" if isinstance(argument, ast.Starred) else "")
             if isinstance(argument, ast.GeneratorExp) and (is_builtin or method) and argument is node.args[0]:
                 arguments.append(self._collect(argument))
+            elif is_builtin and callee in _TAKE_NESTS and argument is node.args[0] and not keywords[0]:
+                arguments.append(self._nest(argument))
             else:
                 arguments.append(
                     self.expression(argument.value if isinstance(argument, ast.Starred) else argument)

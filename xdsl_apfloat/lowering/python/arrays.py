@@ -44,7 +44,7 @@ from xdsl_apfloat.lowering.python.kinds import (
 )
 from xdsl_apfloat.lowering.python.ownership import KeepAliveOp
 from xdsl_apfloat.numerics.formats import Format
-from xdsl_apfloat.rtl import arrays, lists, numerics
+from xdsl_apfloat.rtl import lists, numerics
 from xdsl_apfloat.transforms.moving import for_operands
 from xdsl_apfloat.transforms.shadows import Shadows
 
@@ -206,7 +206,7 @@ def set_item(frame: Frame, array: Value, index: Value, value: Value) -> None:
     frame.require(View.of(array).writable, ValueError, "assignment destination is read-only")
     part, is_element = select(frame, array, index)
     if not (is_element and is_number(value.type)):
-        frame.library(arrays.assign, part.value, value)
+        frame.call(builtin("numpy.ndarray.fill"), part.value, value)
         return
     cell = _to_cell(frame, part.type, value)
     frame.add(memref.StoreOp.get(cell, part.cells, [_cast_index(frame, part.offset)]))

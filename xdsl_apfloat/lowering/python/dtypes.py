@@ -5,7 +5,18 @@ from functools import reduce
 
 from xdsl_apfloat.dialects.pydm.values import COMPARISONS, DTYPES
 from xdsl_apfloat.lowering.python.frame import Frame, Unsupported
-from xdsl_apfloat.lowering.python.kinds import BOOL, INT, Array, Builtin, Value, builtin
+from xdsl_apfloat.lowering.python.kinds import (
+    BOOL,
+    INT,
+    Array,
+    Builtin,
+    Float,
+    Record,
+    Type,
+    Value,
+    Wide,
+    builtin,
+)
 
 _ALIASES = {"float": "float64", "double": "float64", "single": "float32", "int": "int64", "intp": "int64"}
 _ALIASES |= {"int_": "int64", "bool_": "bool", "f8": "float64", "f4": "float32", "i8": "int64", "i4": "int32"}
@@ -54,6 +65,26 @@ def _promote(first: str, second: str) -> str:
     signed, unsigned = sorted((low, high))
     width = max(DTYPES[signed], 2 * DTYPES[unsigned])
     return f"int{width}" if width <= 64 else "float64"
+
+
+def of_items(type: Type) -> str | None:
+    """What `np.array` makes of it, if the types tell."""
+    if isinstance(type, Record):
+        inner = list(map(of_items, type.items)) or ["float64"]
+        if "float64" in inner or None in inner:
+            return "float64" if "float64" in inner else None
+        return reduce(_promote, map(str, inner))
+    if isinstance(type, Array):
+        return type.dtype
+    return (
+        "float64"
+        if isinstance(type, Float | Wide)
+        else "bool"
+        if type == BOOL
+        else "int64"
+        if type == INT
+        else None
+    )
 
 
 def of_operation(frame: Frame, operation: Value, operands: Sequence[Value]) -> str:

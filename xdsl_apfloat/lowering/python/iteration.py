@@ -9,6 +9,7 @@ from xdsl_apfloat.lowering.python import arrays, integers, sequences
 from xdsl_apfloat.lowering.python.conversion import as_integer
 from xdsl_apfloat.lowering.python.frame import Frame
 from xdsl_apfloat.lowering.python.kinds import LIST, TUPLE, Array, Record, Value, integer, record
+from xdsl_apfloat.rtl import lists, numerics
 
 ITERATORS = ("enumerate", "zip", "reversed")
 """In CPython these are used up by a loop. Ours are not, so users' code may not keep one in a variable."""
@@ -45,6 +46,17 @@ def make_range(frame: Frame, *bounds: Value) -> Value:
         count = frame.compute("addi", frame.compute("divui", frame.compute("subi", count, 1), stride), 1)
     count = frame.select(frame.compare("slt", low, high), count, frame.constant(0))
     return record(map(integer, (start, step, count)), "range")
+
+
+def part_of_range(frame: Frame, source: Value, index: Value) -> Value:
+    start, step, size = (each.ssa for each in source.items)
+    frame.require(frame.compare("sge", size, 0), OverflowError, numerics.TOO_LARGE)
+    if kind_of(index) != "slice":
+        message = "range object index out of range"
+        return item(frame, source, integers.position(frame, as_integer(frame, index), size, message))
+    first, length, stride = frame.library(lists.slice_indices, *index.items, integer(size)).parts
+    start = frame.compute("addi", start, frame.compute("muli", first, step))
+    return record(map(integer, (start, integers.checked(frame, "muli", step, stride), length)), "range")
 
 
 def make_reversed(frame: Frame, source: Value) -> Value:

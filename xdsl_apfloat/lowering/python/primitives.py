@@ -23,7 +23,9 @@ from xdsl_apfloat.lowering.python.kinds import (
     article,
     builtin,
     integer,
+    is_number,
     is_record,
+    is_sequence,
     known,
     record,
 )
@@ -292,6 +294,21 @@ def _allocate(frame: Frame, shape: Value, dtype: Value) -> Value:
 @_primitive("intrinsic.is_array")
 def _is_array(frame: Frame, value: Value) -> Value:
     return frame.boolean(arrays.is_array(value))
+
+
+@_primitive("intrinsic.layout_of")
+def _layout_of(frame: Frame, items: Value) -> Value:
+    shape, dtype = list[Value](), dtypes.of_items(items.type)
+    while is_record(items.type) and items.items:
+        shape.append(frame.integer(len(items.items)))
+        items = items.items[0]
+    if arrays.is_array(items):
+        shape += get_attribute(frame, items, "shape").items
+    elif is_sequence(items.type) or is_record(items.type, "range"):
+        shape.append(_len(frame, items))
+    elif not (shape or is_number(items.type)):
+        frame.refuse(f"compiled code cannot make an array of {article(items.type)}")
+    return record([record(shape), dtypes.as_value(dtype) if dtype else known(None)])
 
 
 @_primitive("intrinsic.steps_of")

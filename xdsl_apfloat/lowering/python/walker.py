@@ -14,7 +14,6 @@ from xdsl_apfloat.lowering.python import (
     arrays,
     failures,
     floats,
-    integers,
     iteration,
     loops,
     operators,
@@ -23,7 +22,7 @@ from xdsl_apfloat.lowering.python import (
     sequences,
 )
 from xdsl_apfloat.lowering.python.calls import Function, Method, is_compiled
-from xdsl_apfloat.lowering.python.conversion import as_integer, has_code, narrow, new_list, type_code
+from xdsl_apfloat.lowering.python.conversion import has_code, narrow, new_list, type_code
 from xdsl_apfloat.lowering.python.deciding import decide, is_undecided
 from xdsl_apfloat.lowering.python.frame import Edge, Frame, Unsupported
 from xdsl_apfloat.lowering.python.kinds import (
@@ -236,15 +235,10 @@ class Walker:
 
     def _get_item(self, container: Value, index: Value) -> Value:
         frame = self.frame
-        if is_record(container.type, "range") and not is_record(index.type, "slice"):
-            count = iteration.count(frame, container)
-            return iteration.item(
-                frame,
-                container,
-                integers.position(frame, as_integer(frame, index), count, "range object index out of range"),
-            )
-        if is_record(container.type, "range") or isinstance(container.known, str):
-            raise Unsupported(f"compiled code cannot take a part of a {container.type}")
+        if is_record(container.type, "range"):
+            return iteration.part_of_range(frame, container, index)
+        if isinstance(container.known, str):
+            frame.refuse("compiled code cannot work on strings")
         return (arrays.get_item if arrays.is_array(container) else sequences.get_item)(
             frame, container, index
         )
