@@ -222,6 +222,29 @@ def dot(left: Any, right: Any, /) -> Any:
     return out
 
 
+@provides("numpy.matmul")
+def matmul(left: Any, right: Any, /) -> Any:
+    if not (is_array(left) or is_array(right)):
+        raise TypeError("the operator @ takes arrays")
+    if isinstance(left, (int, float)) or isinstance(right, (int, float)):
+        raise ValueError("the operator @ does not take a number; use *")
+    if not (is_array(left) and is_array(right)):
+        refuse("compiled code takes the matrix product of arrays only")
+    if left.ndim == 0 or right.ndim == 0:
+        raise ValueError("the operator @ does not take a number; use *")
+    return dot(left, right)
+
+
+def matmul_in_place(left: Any, right: Any) -> Any:
+    product = matmul(left, right)
+    if not is_array(product) or product.shape != left.shape:
+        raise ValueError("the product does not have the shape of the array that @= updates")
+    if is_float(product.dtype) and not is_float(left.dtype):
+        raise TypeError("a product of floats cannot be cast to an array of integers")
+    left[...] = product
+    return left
+
+
 def fill_products(out: Any, left: Any, right: Any) -> None:
     for index in range(len(out)):
         if left.ndim == 1:

@@ -47,6 +47,7 @@ ARITHMETIC = (
     "add",
     "sub",
     "mul",
+    "matmul",
     "truediv",
     "floordiv",
     "mod",

@@ -447,6 +447,4 @@ class Expressions(ABC):
 
 
 def operator_name(operator: ast.AST) -> str:
-    if isinstance(operator, ast.MatMult):
-        raise Refusal("`@` cannot be compiled yet; use np.dot")
     return AT_COMPILE_TIME[type(operator)].__name__
