@@ -5,7 +5,7 @@ import importlib
 
 import timing
 
-GROUPS = ["mlir", "python", "elementary"]
+GROUPS = ["mlir", "python", "elementary", "explain"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from xdsl_apfloat.errors import CompileError, CompileWarning, ExecutionError
     from xdsl_apfloat.language.scopes import precision
     from xdsl_apfloat.numerics.formats import Format
+    from xdsl_apfloat.studies.explain.running import explain
 
 __all__ = [
     "CompileError",
@@ -19,6 +20,7 @@ __all__ = [
     "Format",
     "Program",
     "compile",
+    "explain",
     "jit",
     "precision",
     "round",
@@ -32,6 +34,7 @@ _HOMES = {
     "Format": "numerics.formats",
     "Program": "api.program",
     "compile": "api.compiling",
+    "explain": "studies.explain.running",
     "jit": "api.jitting",
     "precision": "language.scopes",
     "round": "api.rounding",

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl_apfloat.api.program import Program
 from xdsl_apfloat.api.settings import Settings
 from xdsl_apfloat.errors import quoting
-from xdsl_apfloat.frontend.mlir import parse_mlir, read_mlir, read_source, verify
+from xdsl_apfloat.frontend.mlir import parse_mlir, read_source, verify
 from xdsl_apfloat.frontend.python.files import PythonFile
 from xdsl_apfloat.lowering.link import link
 from xdsl_apfloat.lowering.lower import lower_to_floats
@@ -46,25 +47,42 @@ def compile(
         from xdsl_apfloat.api.jitting import PythonProgram
 
         return PythonProgram(PythonFile(read_source(path), str(path)), settings)
-    with quoting(_TEXT_NAME, source if isinstance(source, str) else ""):
-        module = _module_of(source)
-        for library in libraries:
+    name, text = _TEXT_NAME, source if isinstance(source, str) else ""
+    if isinstance(source, os.PathLike):
+        name, text = os.fspath(source), read_source(Path(source))
+    elif isinstance(source, ModuleOp):
+        verify(source)
+    elif not isinstance(source, str):
+        raise TypeError(f"expected MLIR text, a Path or a ModuleOp, not {type(source).__name__}")
+    elif source.endswith((".mlir", ".py")) and "\n" not in source:
+        raise TypeError(f"a string is MLIR text; to compile the file, pass Path({source!r})")
+    origin = Origin(
+        name, text, source.clone() if isinstance(source, ModuleOp) else None, tuple(libraries), settings
+    )
+    with quoting(name, text):
+        program = Program(origin.prepare(settings), engine, lowering, checked=checked)
+    for function in program.values():
+        function.origin = origin
+    return program
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a program was compiled from, so that a study can compile it again in another way."""
+
+    name: str
+    text: str
+    module: ModuleOp | None
+    libraries: tuple[object, ...]
+    settings: Settings
+
+    def prepare(self, settings: Settings) -> ModuleOp:
+        """A new module, in which the `apfloat` dialect is the last of ours."""
+        module = self.module.clone() if self.module else parse_mlir(self.text, self.name)
+        for library in self.libraries:
             link(module, vars(library))
         if truncation := settings.truncation():
             truncation.apply(Context(), module)
         lower_to_floats(module)
         emulate_small_floats(module)
-        return Program(module, engine, lowering, checked=checked)
-
-
-def _module_of(source: object) -> ModuleOp:
-    if isinstance(source, ModuleOp):
-        verify(source)
-        return source.clone()
-    if isinstance(source, os.PathLike):
-        return read_mlir(Path(source))
-    if not isinstance(source, str):
-        raise TypeError(f"expected MLIR text, a Path or a ModuleOp, not {type(source).__name__}")
-    if source.endswith((".mlir", ".py")) and "\n" not in source:
-        raise TypeError(f"a string is MLIR text; to compile the file, pass Path({source!r})")
-    return parse_mlir(source, _TEXT_NAME)
+        return module

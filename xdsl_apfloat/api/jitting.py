@@ -7,13 +7,17 @@ from dataclasses import replace
 from types import FunctionType
 from typing import Any, cast, overload
 
+from xdsl.dialects.builtin import ModuleOp
+
+from xdsl_apfloat.api.program import Function, Program
 from xdsl_apfloat.api.python.arguments import type_of
-from xdsl_apfloat.api.python.compiled import Compiled
+from xdsl_apfloat.api.python.compiled import Build, Compiled
 from xdsl_apfloat.api.settings import Settings
 from xdsl_apfloat.frontend.python.files import PythonFile
 from xdsl_apfloat.frontend.python.importer import MISSING, signature_of_definition
 from xdsl_apfloat.frontend.python.names import Decorated, Definition
 from xdsl_apfloat.lowering.python.kinds import Builtin, Known, Type
+from xdsl_apfloat.lowering.variants import lower_variants
 from xdsl_apfloat.numerics.formats import Format
 
 _LEFT_OUT = Known(Builtin(MISSING))
@@ -22,13 +26,15 @@ _LEFT_OUT = Known(Builtin(MISSING))
 class JitFunction:
     """A Python function that is compiled when it is first called with each combination of argument types."""
 
-    def __init__(self, function: FunctionType | Definition, settings: Settings) -> None:
+    def __init__(
+        self, function: FunctionType | Definition, settings: Settings, build: Build | None = None
+    ) -> None:
         if isinstance(function, Definition):
             self.__name__, self._signature = function.name, signature_of_definition(function)
         else:
             functools.update_wrapper(self, function, updated=())
             self._signature = inspect.signature(function, follow_wrapped=False)
-        self._function, self._settings = function, settings
+        self._function, self.settings, self._build = function, settings, build or self._build_plainly
         self._compiled: dict[tuple[Type, ...], Compiled] = {}
         kinds = {parameter.kind for parameter in self._signature.parameters.values()}
         is_plain = kinds <= {inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD}
@@ -36,14 +42,22 @@ class JitFunction:
         self.as_callee = Decorated(function, settings.precision())
 
     def __repr__(self) -> str:
-        return f"<compiled function {self.__name__} in {self._settings.format or 'native floats'}>"
+        return f"<compiled function {self.__name__} in {self.settings.format or 'native floats'}>"
 
     def with_options(self, **options: Any) -> "JitFunction":
         """The same function with some options changed. With `format=None`, it is plain Python again."""
-        cleared = Settings(lowering=self._settings.lowering, engine=self._settings.engine)
+        cleared = Settings(lowering=self.settings.lowering, engine=self.settings.engine)
         return JitFunction(
-            self._function, replace(self._settings if options.get("format", True) else cleared, **options)
+            self._function, replace(self.settings if options.get("format", True) else cleared, **options)
         )
+
+    def rebuilt(self, settings: Settings, build: Build) -> "JitFunction":
+        """For studies, which change the code before it runs."""
+        return JitFunction(self._function, settings, build)
+
+    def _build_plainly(self, module: ModuleOp, name: str) -> Function:
+        lower_variants(module)
+        return Program(module, self.settings.engine, self.settings.lowering)[name]
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         if keywords or len(arguments) != self._plain_count:
@@ -51,10 +65,7 @@ class JitFunction:
         else:
             types = tuple(map(type_of, arguments))
         if (compiled := self._compiled.get(types)) is None:
-            settings = self._settings
-            compiled = Compiled(
-                self._function, types, self.as_callee.options, settings.engine, settings.lowering
-            )
+            compiled = Compiled(self._function, types, self.as_callee.options, self._build)
             self._compiled[types] = compiled
         return compiled(arguments)
 

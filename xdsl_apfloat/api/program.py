@@ -27,6 +27,8 @@ class Function:
         self.parameter_types: tuple[Attribute, ...] = type.inputs.data
         self.result_types: tuple[Attribute, ...] = type.outputs.data
         self.position = position
+        self.origin: Any = None
+        """Private: what `ap.compile` made it from."""
         self._type, self._run = type, callee.run
         self._parameters = [
             self._converter(each, i in callee.written).to_engine

@@ -6,7 +6,7 @@ import re
 import signal
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ from xdsl_apfloat.tools.output import writing
 class Call(ABC):
     def __init__(self, options: argparse.Namespace, command: Command) -> None:
         self._options, self._command = options, command
-        self._function = self._compile()
+        self.function = self._compile()
         self._arguments = self._read_arguments()
         self._results: tuple[Any, ...] = ()
         self._changed: list[int] = []
@@ -33,6 +33,10 @@ class Call(ABC):
     @abstractmethod
     def run(self) -> None:
         """Sets the results, and the positions of the arguments that changed."""
+
+    @abstractmethod
+    def attempt(self, function: Callable[..., Any]) -> Any:
+        """Calls it with the arguments. What goes wrong becomes a located error."""
 
     @abstractmethod
     def _read_arguments(self) -> list[Any]: ...
@@ -95,31 +99,33 @@ class Call(ABC):
         word = words[index] if index < len(words) else None
         position = self._command.position(word, skip=words[:index].count(word))
         return CompileError(
-            message, position, [("the function is here", getattr(self._function, "position", None))]
+            message, position, [("the function is here", getattr(self.function, "position", None))]
         )
 
 
 class MLIRCall(Call):
-    _function: Function
+    function: Function
 
-    def run(self) -> None:
-        arrays = {i: each for i, each in enumerate(self._arguments) if isinstance(each, np.ndarray)}
-        before = {index: array.tobytes() for index, array in arrays.items()}
+    def attempt(self, function: Callable[..., Any]) -> Any:
         try:
             with interruptible():
-                returned = self._function(*self._arguments)
+                return function(*self._arguments)
         except (TypeError, OverflowError, MemoryError) as error:
             if match := re.match(r"argument (\d+) of ", str(error)):
                 raise self._wrong_argument(int(match[1]) - 1, str(error)) from None
             if isinstance(error, TypeError):
                 raise
-            raise ExecutionError(str(error) or "out of memory", self._function.position) from None
-        count = len(self._function.result_types)
+            raise ExecutionError(str(error) or "out of memory", self.function.position) from None
+
+    def run(self) -> None:
+        arrays = {i: each for i, each in enumerate(self._arguments) if isinstance(each, np.ndarray)}
+        before = {index: array.tobytes() for index, array in arrays.items()}
+        returned, count = self.attempt(self.function), len(self.function.result_types)
         self._results = returned if count > 1 else (returned,) * count
         self._changed = [index for index, array in arrays.items() if array.tobytes() != before[index]]
 
     def _read_arguments(self) -> list[Any]:
-        name, types, words = self._function.name, self._function.parameter_types, self._options.values
+        name, types, words = self.function.name, self.function.parameter_types, self._options.values
         if len(words) != len(types):
             message = (
                 f"@{name} takes {len(types)} argument(s) ({', '.join(map(str, types))}), not {len(words)}"
@@ -138,7 +144,7 @@ class MLIRCall(Call):
         return arguments
 
     def _type(self, role: str, index: int) -> Attribute:
-        return (self._function.result_types if role == "result" else self._function.parameter_types)[index]
+        return (self.function.result_types if role == "result" else self.function.parameter_types)[index]
 
     def _show(self, value: Any, role: str, index: int) -> Any:
         return values.show(value, self._type(role, index), self._options.json)

@@ -3,6 +3,7 @@
 import copy
 import math
 from ast import parse
+from collections.abc import Callable
 from typing import Any
 
 import gmpy2
@@ -42,11 +43,10 @@ class PythonCall(Call):
                 raise self._wrong_argument(index, f"argument {index + 1}: {problem}") from None
         return arguments
 
-    def run(self) -> None:
-        before = copy.deepcopy(self._arguments)
+    def attempt(self, function: Callable[..., Any]) -> Any:
         try:
             with interruptible():
-                returned = self._function(*self._arguments)
+                return function(*self._arguments)
         except CompileError:
             raise
         except Exception as error:
@@ -57,8 +57,12 @@ class PythonCall(Call):
             if not isinstance(error, TypeError | OverflowError | MemoryError | RecursionError):
                 raise
             raise self._wrong_argument(
-                len(before), f"cannot call {self._options.function}: {error}"
+                len(self._arguments), f"cannot call {self._options.function}: {error}"
             ) from None
+
+    def run(self) -> None:
+        before = copy.deepcopy(self._arguments)
+        returned = self.attempt(self.function)
         self._results = returned if isinstance(returned, tuple) else () if returned is None else (returned,)
         self._changed = [
             i for i, pair in enumerate(zip(before, self._arguments, strict=True)) if _differ(*pair)

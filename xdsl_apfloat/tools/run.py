@@ -2,12 +2,17 @@
 
 import argparse
 import re
+from typing import TYPE_CHECKING
 
 from xdsl_apfloat.numerics.rounding import Mode
 from xdsl_apfloat.tools.command import Command
 
+if TYPE_CHECKING:
+    from xdsl_apfloat.tools.calling import Call
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+
+def add_call_arguments(parser: argparse.ArgumentParser) -> None:
+    """Those that name a function, its arguments and its format."""
     # argparse would take -1e-3 and -inf for options.
     parser._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
     parser.add_argument("file", metavar="FILE", help="an MLIR or Python file")
@@ -34,15 +39,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--lowering", choices=["auto", "integer"], default="auto", help="auto is the faster")
     parser.add_argument("--engine", choices=["jit", "interpreter"], default="jit", help="jit is the faster")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_call_arguments(parser)
     parser.add_argument("--unchecked", action="store_true", help="do not test that accesses are in bounds")
     parser.add_argument("--json", action="store_true", help="print JSON")
     parser.add_argument("--save", metavar="FILE.npz", help="save the arrays, and do not print the arguments")
 
 
-def execute(options: argparse.Namespace, command: Command) -> None:
-    from xdsl_apfloat.tools.calling import Call, MLIRCall
+def prepare(options: argparse.Namespace, command: Command) -> "Call":
+    from xdsl_apfloat.tools.calling import MLIRCall
     from xdsl_apfloat.tools.calling_python import PythonCall
 
-    call: Call = (PythonCall if options.file.lower().endswith(".py") else MLIRCall)(options, command)
+    return (PythonCall if options.file.lower().endswith(".py") else MLIRCall)(options, command)
+
+
+def execute(options: argparse.Namespace, command: Command) -> None:
+    call = prepare(options, command)
     call.run()
     call.report()

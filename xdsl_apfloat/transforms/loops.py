@@ -8,7 +8,8 @@ from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import IndexType, MemRefType
 from xdsl.ir import Block, SSAValue
 
-from xdsl_apfloat.transforms.editing import Cursor
+from xdsl_apfloat.errors import CompileError
+from xdsl_apfloat.transforms.editing import Cursor, replace
 
 
 def sizes_of(cursor: Cursor, array: SSAValue) -> list[SSAValue]:
@@ -28,3 +29,15 @@ def each_element(cursor: Cursor, array: SSAValue) -> Iterator[tuple[Cursor, list
     yield cursor, [body.args[0] for body in bodies]
     for body in bodies:
         cursor.inside(body).add(scf.YieldOp())
+
+
+def expand_copy(op: memref.CopyOp) -> None:
+    """Into loads and stores."""
+    if not (isinstance(op.source.type, MemRefType) and isinstance(op.destination.type, MemRefType)):
+        raise CompileError(
+            "cannot follow the floats in a copy of an unranked memref; cast it to its rank first", op
+        )
+    with each_element(Cursor.before(op), op.source) as (cursor, indices):
+        value = cursor.value(memref.LoadOp.get(op.source, indices))
+        cursor.add(memref.StoreOp.get(value, op.destination, indices))
+    replace(op)

@@ -16,7 +16,7 @@ from xdsl_apfloat.numerics.rounding import Rounding
 from xdsl_apfloat.transforms import symbols
 from xdsl_apfloat.transforms.buffers import LOADS, STORES, BufferAnalysis, Cells, returns_of, written_count
 from xdsl_apfloat.transforms.editing import Cursor, erase_if_unused, replace, set_type
-from xdsl_apfloat.transforms.loops import each_element
+from xdsl_apfloat.transforms.loops import expand_copy
 from xdsl_apfloat.transforms.movable import element_of, is_value_container, types_of
 from xdsl_apfloat.transforms.moving import (
     Selects,
@@ -83,12 +83,7 @@ class MemoryTruncation(Retyping):
                 )
         if isinstance(op, memref.CopyOp) and self.selects(element_of(op.source.type)):
             # A copy rounds, like any other load and store, and its two sides may get different cells.
-            if not (isinstance(op.source.type, MemRefType) and isinstance(op.destination.type, MemRefType)):
-                raise CompileError("mem mode cannot copy an unranked memref; cast it to its rank first", op)
-            with each_element(Cursor.before(op), op.source) as (cursor, indices):
-                value = cursor.value(memref.LoadOp.get(op.source, indices))
-                cursor.add(memref.StoreOp.get(value, op.destination, indices))
-            replace(op)
+            expand_copy(op)
 
     def _entry_points(
         self, table: Operation, ops: list[Operation], functions: dict[str, func.FuncOp]

@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import replace as changed
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import AnyFloat
+from xdsl.dialects.builtin import AnyFloat, NameLoc, StringAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from xdsl_apfloat.dialects.apfloat.attributes import FloatType, format_of
 from xdsl_apfloat.dialects.apfloat.constant import ConstantOp, constant_bits, warn_of_nan
 from xdsl_apfloat.dialects.apfloat.ops import build
 from xdsl_apfloat.numerics.formats import Format
+from xdsl_apfloat.numerics.literals import hexadecimal
 from xdsl_apfloat.numerics.operations import COUNTERPARTS, Slot
 from xdsl_apfloat.numerics.rounding import Mode, Rounding
 from xdsl_apfloat.transforms.editing import Cursor
@@ -42,10 +43,17 @@ def round_value(cursor: Cursor, value: SSAValue, target: FloatType, rounding: Ro
             warn_of_nan(
                 source.literal(bits), format, value.owner if isinstance(value.owner, Operation) else None
             )
-        return cursor.value(ConstantOp(code, target))
+        return rounded_constant(cursor, code, target, hexadecimal(number))
     # A flushing cast would also drop a source that is subnormal in its own type, but normal once rounded.
     rounded = cursor.value(build("cast", [value], target, changed(rounding, flush=False)))
     return cursor.value(build("cast", [rounded], target, Rounding(flush=True))) if rounding.flush else rounded
+
+
+def rounded_constant(cursor: Cursor, code: int, target: FloatType, unrounded: str) -> SSAValue:
+    """Its location names the number that it stands for, which is where `explain` starts its shadow."""
+    constant = cursor.add(ConstantOp(code, target))
+    constant.location = NameLoc(StringAttr(unrounded), constant.location)
+    return constant.result
 
 
 def for_operands(rounding: Rounding) -> Rounding:

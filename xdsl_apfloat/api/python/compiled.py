@@ -1,16 +1,15 @@
 """One Python function, compiled for one combination of argument types."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from types import CodeType, TracebackType
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import UnitAttr, i64
+from xdsl.dialects.builtin import ModuleOp, UnitAttr, i64
 
 from xdsl_apfloat.api import rounding
-from xdsl_apfloat.api.program import Program
 from xdsl_apfloat.api.python import arguments
 from xdsl_apfloat.api.python.heap import Heap
 from xdsl_apfloat.api.python.results import Results, can_return
@@ -25,23 +24,24 @@ from xdsl_apfloat.lowering.python.calls import Function
 from xdsl_apfloat.lowering.python.frame import Precision
 from xdsl_apfloat.lowering.python.kinds import NONE, Known, Record, Type
 from xdsl_apfloat.lowering.python.specializer import Passed, Specializer
-from xdsl_apfloat.lowering.variants import CALLER_OWNS_HEAP, lower_variants
+from xdsl_apfloat.lowering.variants import CALLER_OWNS_HEAP
 from xdsl_apfloat.numerics.formats import Format
 from xdsl_apfloat.rtl.heap import EXHAUSTED
 from xdsl_apfloat.targets.walker.writer import TOO_DEEP
 from xdsl_apfloat.transforms.moving import for_operands
 
+Build = Callable[[ModuleOp, str], Any]
+"""Takes a specialized module the rest of the way, and gives its function of that name."""
+
 _ENGINE_FAILURES = {EXHAUSTED: MemoryError, TOO_DEEP: RecursionError}
 
 
 class Compiled:
-    def __init__(
-        self, function: object, types: Sequence[Type], options: Options, engine: str, lowering: str
-    ) -> None:
+    def __init__(self, function: object, types: Sequence[Type], options: Options, build: Build) -> None:
         self._memory = (Precision().within(options) if options else Precision()).memory
         self._types, self._shadowed = list(types), list[int]()
         try:
-            self._compile(function, options, engine, lowering)
+            self._compile(function, options, build)
         except NeedsShadows:
             self._types = [self._with_shadows(type) for type in types]
             parts = [leaf for type in self._types for leaf in _leaves(type) for _ in leaf.parts]
@@ -50,7 +50,7 @@ class Compiled:
                 for i, part in enumerate(parts)
                 if isinstance(part, Passed) and part.array and part.array.shadow
             ]
-            self._compile(function, options, engine, lowering)
+            self._compile(function, options, build)
 
     def _with_shadows(self, type: Type) -> Type:
         if isinstance(type, Record):
@@ -64,7 +64,7 @@ class Compiled:
             np.dtype(type.array.dtype), type.array.rank, "any", type.is_writable, format
         )
 
-    def _compile(self, function: object, options: Options, engine: str, lowering: str) -> None:
+    def _compile(self, function: object, options: Options, build: Build) -> None:
         importer = Importer()
         entry = importer.add_entry(function, options)
 
@@ -85,8 +85,7 @@ class Compiled:
         assert made.op is not None
         made.op.attributes[CALLER_OWNS_HEAP] = UnitAttr()
         specializer.link()
-        lower_variants(importer.module)
-        self._name, self._function = made.symbol, Program(importer.module, engine, lowering)[made.symbol]
+        self._name, self._function = made.symbol, build(importer.module, made.symbol)
         self._takes_heap = len(self._function.parameter_types) > sum(len(type.parts) for type in parameters)
         reads_heap = variant.VALUE in self._result.parts
         self._needs_heap = self._takes_heap or reads_heap or any(map(arguments.uses_heap, parameters))

@@ -7,7 +7,7 @@ from xdsl.dialects import arith, math
 from xdsl.dialects.builtin import f64, i1, i64
 from xdsl.ir import Operation, SSAValue
 
-from xdsl_apfloat.dialects.apfloat import ConstantOp, FloatType
+from xdsl_apfloat.dialects.apfloat import FloatType
 from xdsl_apfloat.dialects.apfloat.attributes import format_of
 from xdsl_apfloat.dialects.apfloat.constant import warn_of_nan
 from xdsl_apfloat.dialects.apfloat.ops import build
@@ -17,7 +17,7 @@ from xdsl_apfloat.lowering.python.kinds import FLOAT, Float, Record, Rounded, Va
 from xdsl_apfloat.numerics.formats import DOUBLE, Format
 from xdsl_apfloat.numerics.operations import OPERATIONS, Slot
 from xdsl_apfloat.numerics.rounding import NEAREST, Mode, Rounding
-from xdsl_apfloat.transforms.moving import for_operands, round_value
+from xdsl_apfloat.transforms.moving import for_operands, round_value, rounded_constant
 
 _NATIVE: dict[str, Callable[..., Operation]] = {
     "add": arith.AddfOp,
@@ -157,4 +157,4 @@ def literal(frame: Frame, text: str, number: float) -> Value:
     code = format.encode(text, flush=rounding.flush, saturate=rounding.saturate)
     if format.unpack(code).is_nan and number == number and not frame.is_library:
         warn_of_nan(text, format, frame.location)
-    return result(frame, frame.at_top(ConstantOp(code, FloatType(format))), rounding)
+    return result(frame, rounded_constant(frame.cursor, code, FloatType(format), text), rounding)

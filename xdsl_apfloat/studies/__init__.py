@@ -1,0 +1,1 @@
+"""Questions about a kernel that take more than one plain run to answer."""

@@ -1,0 +1,350 @@
+"""Puts a shadow beside every float of a truncated module, and a probe beside every op.
+
+Through control flow and calls, a value and its shadow travel as one wide integer, so that no op needs more
+operands than it has. Through memory, shadows travel in a table of their own.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from xdsl.dialects import arith, func, memref
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    FunctionType,
+    IndexType,
+    IntegerAttr,
+    IntegerType,
+    MemRefType,
+    ModuleOp,
+    NameLoc,
+    StringAttr,
+    UnrealizedConversionCastOp,
+    f64,
+    i64,
+)
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.rewriter import InsertPoint
+
+from xdsl_apfloat.dialects import variant
+from xdsl_apfloat.dialects.apfloat import ComputeOp, ConstantOp, FloatType
+from xdsl_apfloat.dialects.apfloat.attributes import format_of, is_float
+from xdsl_apfloat.dialects.apfloat.ops import PairOp, build
+from xdsl_apfloat.errors import CompileError, position_of
+from xdsl_apfloat.lowering.linker import Linker
+from xdsl_apfloat.lowering.variants import lower_variants
+from xdsl_apfloat.numerics.formats import DOUBLE, Format
+from xdsl_apfloat.numerics.names import MAX_EXPONENT_BITS, MAX_MANTISSA_BITS
+from xdsl_apfloat.numerics.operations import OPERATIONS, Signature
+from xdsl_apfloat.rtl import mathematics, numerics, shadow_memory
+from xdsl_apfloat.studies.explain.memory import place_of
+from xdsl_apfloat.studies.explain.probes import COUNTS, ERRORS, Probe, type_of
+from xdsl_apfloat.transforms import symbols
+from xdsl_apfloat.transforms.buffers import LOADS, STORES
+from xdsl_apfloat.transforms.editing import Cursor, replace
+from xdsl_apfloat.transforms.loops import expand_copy
+from xdsl_apfloat.transforms.retyping import Retyping
+
+# What each function takes last: the counters, the errors, the table and its number of entries, and a line.
+_CONTEXT = (COUNTS, ERRORS, MemRefType(i64, [DYNAMIC_INDEX]), i64, IndexType())
+_BOX = IntegerType(128)
+_LIBRARY = "pydmrtl$"
+# These classify a number by doing arithmetic on it, which is none of the user's.
+_SILENT = {
+    f"{_LIBRARY}{each.__name__}" for each in (numerics.is_nan, numerics.is_infinite, mathematics.is_finite)
+}
+
+
+class Line(NamedTuple):
+    file: str
+    line: int
+
+
+def shadow_format(formats: Sequence[Format]) -> Format:
+    """Has at least 2p + 10 bits, and room for the products and quotients of these formats' numbers."""
+    precision = 2 * max(format.precision for format in formats) + 10
+    reach = 2 * max(max(format.max_exponent + 1, -format.quantum) for format in formats) + precision
+    if precision <= DOUBLE.precision and reach < DOUBLE.max_exponent:
+        return DOUBLE
+    exponent_bits = max(reach.bit_length() + 1, 15)
+    if precision > MAX_MANTISSA_BITS + 1 or exponent_bits > MAX_EXPONENT_BITS:
+        raise CompileError(
+            "explain needs a format twice as precise and wider in range, and there is none; use fewer bits"
+        )
+    # Bits cost little up to the end of a machine word, short of those that rounding needs.
+    precision += -(precision + 4) % 64
+    return Format(f"e{exponent_bits}m{min(precision - 1, MAX_MANTISSA_BITS)}")
+
+
+def _rounds(op: ComputeOp) -> bool:
+    """Whether it is more than a change of representation."""
+    signature = op.signature
+    if signature.operation.name != "cast":
+        return signature.operation.flushes
+    return (
+        not signature.format.holds(signature.formats[0])
+        or signature.rounding.flush
+        or signature.rounding.saturate
+    )
+
+
+class Instrumenter(Retyping):
+    def __init__(self, module: ModuleOp) -> None:
+        self.module, self.lines = module, {Line("", 0): 0}
+        """The row of each line's counters. Row 0 takes what belongs to no line."""
+        for op in list(module.walk()):
+            if isinstance(op, PairOp):
+                replace(op, *map(Cursor.before(op).value, op.parts()))
+            elif isinstance(op, memref.CopyOp) and is_float(op.source.type.element_type):  # type: ignore[attr-defined]
+                expand_copy(op)
+        computed = [
+            op for op in module.walk() if isinstance(op, ComputeOp) and isinstance(op.result.type, FloatType)
+        ]
+        self.format = shadow_format(
+            [op.signature.format for op in computed if _rounds(op)] or [Format("f16")]
+        )
+        self._shadow, self._names, self._linker = (
+            FloatType(self.format),
+            symbols.SymbolNames(module),
+            Linker(module),
+        )
+        self._probes: dict[Signature, func.FuncOp] = {}
+        self._pairs: dict[SSAValue, tuple[SSAValue, SSAValue]] = {}
+        self._shadows: dict[SSAValue, SSAValue] = {}
+        """For each value that an op takes or gives. A result has a stand-in until its op has its turn."""
+
+    def apply(self, entry_name: str) -> None:
+        """The entry point then takes the context too, and is the only public function."""
+        functions = {
+            name: op for name, op in symbols.functions_of(self.module).items() if not op.is_declaration
+        }
+        ops = list(symbols.walk_scope(functions.values()))
+        inner_name = self._names.fresh(f"{entry_name}$explained")
+        symbols.redirect_calls(ops, {entry_name: inner_name})
+        wrapper = self._wrap(functions[entry_name], inner_name)
+        self.inner_functions = {inner_name, *functions} - {entry_name}
+        for function in functions.values():
+            function.sym_visibility, function.arg_attrs = StringAttr("private"), None
+        for function in (*functions.values(), wrapper):
+            self._pass_context(function)
+        ops += wrapper.walk()
+        self.run(ops)
+        for op in ops:
+            self._shadow_op(op)
+        lower_variants(self.module)
+        for op in [op for op in self.module.walk() if isinstance(op, UnrealizedConversionCastOp)]:
+            if op.operand_types == op.result_types:
+                replace(op, *op.operands)
+
+    def _wrap(self, entry: func.FuncOp, inner_name: str) -> func.FuncOp:
+        wrapper = Cursor.before(entry).add(entry.clone_without_regions())
+        wrapper.body.add_block(block := Block(arg_types=entry.function_type.inputs.data))
+        entry.sym_name, wrapper.arg_attrs = StringAttr(inner_name), None
+        cursor = Cursor(InsertPoint.at_end(block), entry.location)
+        cursor.add(
+            func.ReturnOp(
+                *cursor.add(func.CallOp(inner_name, block.args, entry.function_type.outputs.data)).results
+            )
+        )
+        return wrapper
+
+    def _pass_context(self, function: func.FuncOp) -> None:
+        block, signature = function.body.blocks[0], function.function_type
+        *context, _ = [block.insert_arg(kind, len(block.args)) for kind in _CONTEXT]
+        function.function_type = FunctionType.from_lists(
+            [*signature.inputs, *_CONTEXT], signature.outputs.data
+        )
+        for op in list(function.walk()):
+            if isinstance(op, func.CallOp) and symbols.callee_of(op) in self.inner_functions:
+                op.operands = [*op.operands, *context, self._line(Cursor.before(op), op)]
+
+    def _function_of(self, op: Operation) -> func.FuncOp:
+        while not isinstance(op, func.FuncOp):
+            op = op.parent_op() or self.module
+        return op
+
+    def _line(self, cursor: Cursor, op: Operation) -> SSAValue:
+        """What the library does counts on the line of the user's that called it."""
+        function, position = self._function_of(op), position_of(op)
+        name = function.sym_name.data
+        if name.partition(".")[0] in _SILENT or position is None:
+            return cursor.index(0)
+        if name.startswith(_LIBRARY):
+            return function.args[-1]
+        return cursor.index(self.lines.setdefault(Line(position.file, position.line), len(self.lines)))
+
+    # A value and its shadow as one integer
+
+    def new_type(self, old: Attribute) -> Attribute | None:
+        if not (is_float(old) or old == variant.VALUE):
+            return None
+        return IntegerType(self._bits_type(old).bitwidth + self.format.width)
+
+    def computes(self, op: Operation) -> bool:
+        return False
+
+    def border_type(self, old: Attribute, op: Operation, role: SSAValue | int) -> Attribute:
+        return old
+
+    def bring_in(self, cursor: Cursor, value: SSAValue, old: Attribute) -> SSAValue:
+        shadow = self._shadows[value] = self._fresh_shadow(cursor, value)
+        wide = self.new_type(old)
+        assert isinstance(wide, IntegerType)
+        low, high = (cursor.value(arith.ExtUIOp(self._bits(cursor, part), wide)) for part in (shadow, value))
+        shift = cursor.value(arith.ConstantOp(IntegerAttr(self.format.width, wide)))
+        pair = cursor.value(arith.OrIOp(low, cursor.value(arith.ShLIOp(high, shift))))
+        self._pairs[pair] = value, shadow
+        return pair
+
+    def send_out(self, cursor: Cursor, value: SSAValue, old: Attribute, border: Attribute) -> SSAValue:
+        if value in self._pairs:
+            return self._pairs[value][0]
+        assert isinstance(value.type, IntegerType)
+        shift = cursor.value(arith.ConstantOp(IntegerAttr(self.format.width, value.type)))
+        parts = (cursor.value(arith.ShRUIOp(value, shift)), old), (value, self._shadow)
+        plain, shadow = (
+            self._from_bits(cursor, cursor.value(arith.TruncIOp(bits, self._bits_type(kind))), kind)
+            for bits, kind in parts
+        )
+        self._shadows[plain] = shadow
+        return plain
+
+    def _bits_type(self, kind: Attribute) -> IntegerType:
+        return _BOX if kind == variant.VALUE else IntegerType(format_of(kind).width)
+
+    def _bits(self, cursor: Cursor, value: SSAValue) -> SSAValue:
+        if isinstance(value.type, IntegerType):
+            return value
+        kind = self._bits_type(value.type)
+        if value.type == variant.VALUE:
+            return cursor.value(UnrealizedConversionCastOp.get([value], [kind]))
+        return cursor.value(
+            build("to_bits", [value], kind)
+            if isinstance(value.type, FloatType)
+            else arith.BitcastOp(value, kind)
+        )
+
+    def _from_bits(self, cursor: Cursor, bits: SSAValue, kind: Attribute) -> SSAValue:
+        if kind == variant.VALUE:
+            return cursor.value(UnrealizedConversionCastOp.get([bits], [kind]))
+        return cursor.value(
+            build("from_bits", [bits], kind) if isinstance(kind, FloatType) else arith.BitcastOp(bits, kind)
+        )
+
+    def _fresh_shadow(self, cursor: Cursor, value: SSAValue) -> SSAValue:
+        """A value with no history is its own shadow. That of a box matters only if it holds a float."""
+        if value.type == variant.VALUE:
+            value = cursor.value(variant.UnboxOp.create(operands=[value], result_types=[f64]))
+        return cursor.value(build("cast", [value], self._shadow))
+
+    # Each op's shadow
+
+    def _shadow_op(self, op: Operation) -> None:
+        if not any(value in self._shadows for value in (*op.operands, *op.results)) or isinstance(
+            op, func.ReturnOp
+        ):
+            return
+        result = op.results[0] if op.results else None
+        stand_in = self._shadows.get(result) if result else None
+        anchor = stand_in.owner if stand_in else op
+        assert isinstance(anchor, Operation)
+        cursor, uses = Cursor(InsertPoint.after(anchor), op.location), list(stand_in.uses) if stand_in else []
+        shadow = self._shadow_of(cursor, op, stand_in)
+        if result and stand_in and shadow:
+            self._shadows[result] = shadow
+            for use in uses:
+                use.operation.operands[use.index] = shadow
+
+    def _shadow_of(self, cursor: Cursor, op: Operation, fresh: SSAValue | None) -> SSAValue | None:
+        match op:
+            case ComputeOp() if _rounds(op):
+                return self._probe(cursor, op, op.signature, op.operands)
+            case (
+                ComputeOp(name="apfloat.cast")
+                | arith.ExtFOp()
+                | arith.TruncFOp()
+                | variant.BoxOp()
+                | variant.UnboxOp()
+            ):
+                return self._shadows.get(op.operands[0]) if op.operands else None
+            case ConstantOp() if (unrounded := self._unrounded(op)) is not None:
+                source = cursor.value(ConstantOp(unrounded, self._shadow))
+                self._shadows[source] = source
+                return self._probe(
+                    cursor, op, Signature(OPERATIONS["cast"], (self.format,), op.format), [source]
+                )
+            case _:
+                return self._through_memory(cursor, op, fresh)
+
+    def _unrounded(self, constant: ConstantOp) -> int | None:
+        """The shadow's code for the number that truncation rounded, if that changed it."""
+        if not isinstance(constant.location, NameLoc):
+            return None
+        try:
+            code = self.format.encode(constant.location.desc.data)
+        except ValueError:
+            return None
+        return None if code == self.format.pack(constant.format.unpack(constant.code)) else code
+
+    def _probe(
+        self, cursor: Cursor, op: Operation, signature: Signature, operands: Sequence[SSAValue]
+    ) -> SSAValue | None:
+        if signature not in self._probes:
+            self._probes[signature] = Probe(signature, self.format, op.location).function(
+                self._names.fresh(f"probe${signature.operation.name}")
+            )
+            self.module.body.block.add_op(self._probes[signature])
+        probe, (counts, errors, *_) = self._probes[signature], self._function_of(op).args[-len(_CONTEXT) :]
+        ours = [
+            value if value.type == type_of(kind) else cursor.value(build("cast", [value], type_of(kind)))
+            for value, kind in zip(
+                (*operands, *op.results), (*signature.inputs, signature.output), strict=True
+            )
+        ]
+        shadows = [self._shadows.get(value, value) for value in operands]
+        arguments = [counts, errors, self._line(cursor, op), *ours[:-1], *shadows, ours[-1]]
+        return next(
+            iter(
+                cursor.add(
+                    func.CallOp(probe.sym_name.data, arguments, probe.function_type.outputs.data)
+                ).results
+            ),
+            None,
+        )
+
+    def _through_memory(self, cursor: Cursor, op: Operation, fresh: SSAValue | None) -> SSAValue | None:
+        access, value = _access_of(op)
+        if access is None:
+            return None
+        if isinstance(access, variant.ListGetOp | variant.ListSetOp):
+            handle = cursor.value(UnrealizedConversionCastOp.get([access.list], [i64]))
+            place = tuple(self._linker.call_at(cursor, shadow_memory.place_of_item, handle, access.index))
+        else:
+            cursor = Cursor.before(access) if access is not op and access.name in STORES else cursor
+            place = place_of(cursor, access)
+        table = self._function_of(op).args[-3:-1]
+        if access.name in STORES or isinstance(access, variant.ListSetOp):
+            bits = self._bits(cursor, value), self._bits(cursor, self._shadows[value])
+            self._linker.call_at(cursor, shadow_memory.remember, *table, *place, *bits)
+            return None
+        assert fresh is not None
+        bits = self._bits(cursor, value), self._bits(cursor, fresh)
+        (found,) = self._linker.call_at(cursor, shadow_memory.recall, *table, *place, *bits)
+        return self._from_bits(cursor, found, self._shadow)
+
+
+def _access_of(op: Operation) -> tuple[Operation | None, SSAValue]:
+    """The load or store, if any, that moves the op's float. In `mem` mode, a cell may be an integer."""
+    if op.name in LOADS or isinstance(op, variant.ListGetOp):
+        return op, op.results[0]
+    if op.name in STORES or isinstance(op, variant.ListSetOp):
+        return op, op.operands[-1 if isinstance(op, variant.ListSetOp) else 0]
+    if op.name == "apfloat.from_bits" and isinstance(cut := op.operands[0].owner, arith.TruncIOp):
+        source = cut.input.owner
+        return source if isinstance(source, Operation) and source.name in LOADS else None, op.results[0]
+    if op.name == "apfloat.to_bits":
+        extended = (
+            use.operation.results[0] for use in op.results[0].uses if isinstance(use.operation, arith.ExtUIOp)
+        )
+        stores = (use.operation for cell in extended for use in cell.uses if use.operation.name in STORES)
+        return next(stores, None), op.operands[0]
+    return None, (*op.operands, *op.results)[0]

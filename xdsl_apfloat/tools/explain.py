@@ -1,0 +1,32 @@
+"""Runs a function beside a wider shadow, and shows which lines lose accuracy."""
+
+import argparse
+from functools import partial
+
+from xdsl_apfloat.tools import run
+from xdsl_apfloat.tools.command import Command
+from xdsl_apfloat.tools.output import writing
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    run.add_call_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument("--html", metavar="FILE", help="write the report as a page too")
+    parser.set_defaults(unchecked=False)
+
+
+def execute(options: argparse.Namespace, command: Command) -> None:
+    from xdsl_apfloat.errors import OptionError
+    from xdsl_apfloat.studies.explain.running import explain
+
+    call = run.prepare(options, command)
+    try:
+        report = call.attempt(partial(explain, call.function))
+    except OptionError:
+        raise command.mistake(
+            "name the format to explain, as in --format e5m10 or --format f64", None
+        ) from None
+    if options.html:
+        with writing(options.html, command) as file:
+            file.write(report.to_html().encode())
+    print(report.to_json() if options.json else report)
