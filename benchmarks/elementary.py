@@ -51,9 +51,9 @@ func.func @each(%xs: memref<?xf64>, %ys: memref<?xf64>, %out: memref<?xf64>, %n:
 COLD = """
 import sys, time, xdsl_apfloat as ap
 ap.compile("func.func @nothing() { return }")
-start = time.perf_counter()
+start = time.process_time()
 ap.compile(sys.argv[1], sys.argv[2], mode="mem")
-print(time.perf_counter() - start)
+print(time.process_time() - start)
 """
 
 
@@ -91,7 +91,7 @@ def print_speeds() -> None:
 
 def print_compile_times() -> None:
     formats = list(dict.fromkeys(format for format, _ in FORMATS))
-    print(f"\n| cold compile, s | {' | '.join(formats)} |\n|---|{'---:|' * len(formats)}")
+    print(f"\n| cold compile, CPU s | {' | '.join(formats)} |\n|---|{'---:|' * len(formats)}")
     for name, (op, *_) in FUNCTIONS.items():
         cells = [f"{cold_seconds(KERNEL.format(op), format):.1f}" for format in formats]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
