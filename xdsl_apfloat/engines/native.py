@@ -1,5 +1,6 @@
 """Turns LLVM IR into code for this CPU, and loads it. Only this module uses llvmlite."""
 
+import re
 import threading
 import weakref
 from collections.abc import Iterator, Sequence
@@ -16,21 +17,27 @@ from xdsl_apfloat.targets.llvm import support
 # llvmlite locks each call, but the target machine is shared across several.
 _LOCK = threading.RLock()
 
+# LLVM 22.1 may give `vmovmsk` one of the 16 registers that AVX-512 adds. The instruction cannot name those,
+# and is silently encoded with another register. The bytes tell only that there may be such an instruction.
+_MASK_MOVE = re.compile(rb"(?:\xc5.|\xc4..)[\x50\xd7][\xc0-\xff]", re.DOTALL)
+_UNENCODABLE_MASK_MOVE = re.compile(r"movmsk\w*\s+%[xy]mm(?:1[6-9]|[23]\d)")
+
 
 @cache
-def _machine() -> Any:
+def _machine(without_avx512: bool = False) -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     name, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+    features += ",-avx512f" * without_avx512
     target = llvm.Target.from_triple(llvm.get_process_triple())
     return target.create_target_machine(name, features, opt=3, reloc="pic", codemodel="small")
 
 
 @contextmanager
-def optimized(text: str) -> Iterator[Any]:
+def optimized(text: str, without_avx512: bool = False) -> Iterator[Any]:
     """The module at O3. It has a context of its own, so that its types and constants go when it does."""
     with _LOCK:
-        machine = _machine()
+        machine = _machine(without_avx512)
         heading = f'target triple = "{machine.triple}"\ntarget datalayout = "{machine.target_data}"\n'
         with llvm.create_context() as context, llvm.parse_assembly(heading + text, context) as module:
             module.verify()
@@ -47,7 +54,19 @@ def optimized(text: str) -> Iterator[Any]:
 
 def compile_object(text: str) -> bytes:
     with optimized(text) as module:
-        return bytes(_machine().emit_object(module))
+        image = bytes(_machine().emit_object(module))
+    if not (_MASK_MOVE.search(image) and _is_misencoded(text)):
+        return image
+    with optimized(text, without_avx512=True) as module:
+        return bytes(_machine(without_avx512=True).emit_object(module))
+
+
+def _is_misencoded(text: str) -> bool:
+    if not llvm.get_host_cpu_features().get("avx512f"):
+        return False
+    # Emitting code changes a module, so this starts from the text again.
+    with optimized(text) as module:
+        return bool(_UNENCODABLE_MASK_MOVE.search(_machine().emit_assembly(module)))
 
 
 @cache
