@@ -8,6 +8,7 @@ from xdsl.passes import ModulePass
 
 from xdsl_apfloat.errors import OptionError
 from xdsl_apfloat.lowering.floats import FloatLowering
+from xdsl_apfloat.lowering.matrices import lower_matrices
 from xdsl_apfloat.lowering.variants import lower_variants
 from xdsl_apfloat.transforms import symbols
 
@@ -31,8 +32,18 @@ class LowerPass(ModulePass):
             FloatLowering(table, uses_carriers=self.lowering == "auto").apply()
 
 
+@dataclass(frozen=True)
+class LowerToFloatsPass(ModulePass):
+    """The first half of `apfloat-lower`, which keeps scalar `apfloat` ops. See docs/passes.md."""
+
+    name = "apfloat-lower-to-floats"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        lower_to_floats(op)
+
+
 def lower_to_floats(module: ModuleOp) -> None:
-    """Lowers `pydm` and `variant`, which leaves the `apfloat` dialect as the last of ours."""
+    """Lowers `pydm`, `variant` and matrices, which leaves scalar `apfloat` ops as the last of ours."""
     for table in symbols.symbol_tables(module):
         if any(op.name == "pydm.func" for op in symbols.members(table)):
             # This is most of the compiler, and MLIR input has no need to import it.
@@ -40,6 +51,7 @@ def lower_to_floats(module: ModuleOp) -> None:
 
             lower_python(table)
         lower_variants(table)
+        lower_matrices(table)
 
 
 def lower(module: ModuleOp, lowering: str = "auto") -> None:

@@ -19,6 +19,7 @@ from xdsl_apfloat.errors import CompileError
 from xdsl_apfloat.frontend.mlir import parse_unverified, read_source, undecodable, verify
 from xdsl_apfloat.frontend.verification import summary
 from xdsl_apfloat.tools.command import Command
+from xdsl_apfloat.tools.inlining import inlining_listing
 from xdsl_apfloat.tools.output import writing
 from xdsl_apfloat.tools.specs import Spec, parse_specs
 
@@ -42,6 +43,11 @@ class Optimizer(xDSLOptMain):
 
     def register_all_arguments(self, arg_parser: argparse.ArgumentParser) -> None:
         super().register_all_arguments(arg_parser)
+        arg_parser.add_argument(
+            "--print-inlining",
+            action="store_true",
+            help="List the IR with positions and the tree of inlined calls in the margin",
+        )
         arg_parser.prog = self.command.name
         self.command.take_over_errors(arg_parser)
 
@@ -86,6 +92,11 @@ class Optimizer(xDSLOptMain):
             if self.args.print_between_passes and number < len(self.passes):
                 print(f"IR after {module_pass.name}:\n{prog}\n\n\n")
 
+    def output_resulting_program(self, prog: ModuleOp) -> str:
+        if not self.args.print_inlining:
+            return super().output_resulting_program(prog)
+        return inlining_listing(prog, generic=self.args.print_op_generic, debuginfo=self.args.print_debuginfo)
+
     def get_input_name(self) -> str:
         return _STANDARD_INPUT if self.args.input_file in (None, "-") else str(self.args.input_file)
 
@@ -106,6 +117,8 @@ class Optimizer(xDSLOptMain):
     def _choose_target(self) -> None:
         self.target_spec = self._parse_one_spec("target", self.args.target)
         self.target = self.target_spec.build("target", cast(Any, self.available_targets))
+        if self.args.print_inlining and self.target.name != "mlir":
+            raise self.target_spec.error("--print-inlining lists MLIR; leave out one of it and -t")
 
     def _choose_frontend(self) -> None:
         name = self.get_input_name()

@@ -5,15 +5,35 @@ Each row of the op table has a class here, named after it: `AddOp`, `CastToIntOp
 
 from xdsl.ir import Dialect
 
-from xdsl_apfloat.dialects.apfloat.attributes import FloatType, RoundingAttr
+from xdsl_apfloat.dialects.apfloat.attributes import FloatType, MatrixType, RoundingAttr
 from xdsl_apfloat.dialects.apfloat.constant import ConstantOp
+from xdsl_apfloat.dialects.apfloat.matrix import (
+    MATRIX_OPS,
+    MatrixLoadOp,
+    MatrixMultiplyOp,
+    MatrixStoreOp,
+    MatrixTransposeOp,
+)
 from xdsl_apfloat.dialects.apfloat.ops import OP_CLASSES, PAIR_CLASSES, ComputeOp, PairOp, TableOp
 
-__all__ = ["APFloat", "ComputeOp", "ConstantOp", "FloatType", "PairOp", "RoundingAttr", "TableOp"]
+__all__ = [
+    "APFloat",
+    "ComputeOp",
+    "ConstantOp",
+    "FloatType",
+    "MatrixLoadOp",
+    "MatrixMultiplyOp",
+    "MatrixStoreOp",
+    "MatrixTransposeOp",
+    "MatrixType",
+    "PairOp",
+    "RoundingAttr",
+    "TableOp",
+]
 
 _CLASSES: list[type[TableOp]] = [*OP_CLASSES.values(), *PAIR_CLASSES.values()]
 
-APFloat = Dialect("apfloat", [ConstantOp, *_CLASSES], [FloatType, RoundingAttr])
+APFloat = Dialect("apfloat", [ConstantOp, *_CLASSES, *MATRIX_OPS], [FloatType, MatrixType, RoundingAttr])
 
 
 def __getattr__(name: str) -> type[TableOp]:

@@ -1,12 +1,15 @@
-"""The float type and the rounding attribute."""
+"""The float and matrix types, and the rounding attribute."""
 
+import re
+from collections.abc import Sequence
 from functools import cache
 
-from xdsl.dialects.builtin import AnyFloat
-from xdsl.ir import Attribute, Data, TypeAttribute
+from xdsl.dialects.builtin import AnyFloat, IntAttr
+from xdsl.ir import Attribute, Data, ParametrizedAttribute, TypeAttribute
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from xdsl_apfloat.errors import CompileError, Place
@@ -15,6 +18,14 @@ from xdsl_apfloat.numerics.rounding import Mode
 
 # A negative bias splits a name into several tokens.
 _NAME_TOKENS = (MLIRTokenKind.BARE_IDENT, MLIRTokenKind.MINUS, MLIRTokenKind.INTEGER_LIT)
+_MAX_ELEMENTS = 1 << 24
+
+
+def _parse_name(parser: AttrParser) -> str:
+    name = ""
+    while token := parser._parse_optional_token_in(_NAME_TOKENS):
+        name += token.text
+    return name
 
 
 @irdl_attr_definition
@@ -29,9 +40,7 @@ class FloatType(Data[Format], TypeAttribute):
     @classmethod
     def parse_parameter(cls, parser: AttrParser) -> Format:
         with parser.in_angle_brackets():
-            start, name = parser.pos, ""
-            while token := parser._parse_optional_token_in(_NAME_TOKENS):
-                name += token.text
+            start, name = parser.pos, _parse_name(parser)
             try:
                 return Format(name)
             except ValueError as error:
@@ -39,6 +48,54 @@ class FloatType(Data[Format], TypeAttribute):
 
     def print_parameter(self, printer: Printer) -> None:
         printer.print_string(f"<{self.data}>")
+
+
+@irdl_attr_definition
+class MatrixType(ParametrizedAttribute, TypeAttribute):
+    """Rows, columns and a format, as in `!apfloat.matrix<3x5xe11m52>`."""
+
+    name = "apfloat.matrix"
+
+    row_count: IntAttr
+    column_count: IntAttr
+    element: FloatType
+
+    def __init__(self, rows: int, columns: int, format: Format | str) -> None:
+        super().__init__(IntAttr(rows), IntAttr(columns), FloatType(format))
+
+    @property
+    def rows(self) -> int:
+        return self.row_count.data
+
+    @property
+    def columns(self) -> int:
+        return self.column_count.data
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows, self.columns
+
+    @property
+    def format(self) -> Format:
+        return self.element.data
+
+    def verify(self) -> None:
+        if min(self.shape) < 1 or self.rows * self.columns > _MAX_ELEMENTS:
+            raise VerifyException(f"a matrix has 1 to 2^24 elements, not {self.rows}x{self.columns}")
+
+    @classmethod
+    def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
+        with parser.in_angle_brackets():
+            start, name = parser.pos, _parse_name(parser)
+            if not (parts := re.fullmatch(r"(\d+)x(\d+)x([a-zA-Z].*)", name)):
+                parser.raise_error("expected rows, columns and a format, as in 3x5xe11m52", start)
+            try:
+                return cls(int(parts[1]), int(parts[2]), parts[3]).parameters
+            except (ValueError, VerifyException) as error:
+                parser.raise_error(str(error), start, start + len(name))
+
+    def print_parameters(self, printer: Printer) -> None:
+        printer.print_string(f"<{self.rows}x{self.columns}x{self.format}>")
 
 
 @irdl_attr_definition

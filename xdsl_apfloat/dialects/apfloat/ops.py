@@ -29,7 +29,7 @@ from xdsl.printer import Printer
 from xdsl.traits import HasCanonicalizationPatternsTrait, Pure
 from xdsl.utils.exceptions import VerifyException
 
-from xdsl_apfloat.dialects.apfloat.attributes import FloatType, RoundingAttr, format_of, is_float
+from xdsl_apfloat.dialects.apfloat.attributes import FloatType, MatrixType, RoundingAttr, format_of, is_float
 from xdsl_apfloat.errors import CompileError
 from xdsl_apfloat.numerics.arithmetic import PREDICATES, FloatClass
 from xdsl_apfloat.numerics.formats import Format
@@ -80,12 +80,7 @@ class TableOp(IRDLOperation):
 
     @property
     def settings(self) -> Rounding:
-        mode = self.properties.get("rounding")
-        return Rounding(
-            mode.data if isinstance(mode, RoundingAttr) else Mode.TO_NEAREST_EVEN,
-            "flush" in self.properties,
-            "saturate" in self.properties,
-        )
+        return settings_of(self)
 
     @property
     def parameter(self) -> str | int | None:
@@ -116,10 +111,11 @@ class TableOp(IRDLOperation):
         slots = self.OPERATION.operands
         if len(self.operands) != len(slots):
             raise VerifyException(f"{self.name} takes {len(slots)} operand(s), not {len(self.operands)}")
+        self._verify_shapes()
         for number, (slot, operand) in enumerate(zip(slots, self.operands, strict=True), 1):
-            self._verify_slot(f"operand {number}", slot, operand.type)
+            self._verify_slot(f"operand {number}", slot, _scalar_of(operand.type))
         for result in self.results:
-            self._verify_slot("the result", self.OPERATION.result, result.type)
+            self._verify_slot("the result", self.OPERATION.result, _scalar_of(result.type))
         if not self.OPERATION.flushes:
             ends = (_kind_of(self.operand_types[0]), _kind_of(self.result_types[0]))
             width, format = ends if slots[0] is Slot.BITS else ends[::-1]
@@ -130,6 +126,16 @@ class TableOp(IRDLOperation):
         # Among the attributes, a setting would be ignored, and then obeyed after a trip through generic form.
         for name in self.attributes.keys() & {"rounding", *_FLAGS}:
             raise VerifyException(f"`{name}` is not an attribute; write it as a keyword after the operands")
+
+    def _verify_shapes(self) -> None:
+        """An op from floats to one float works on each element of matrices, where a scalar stands for all."""
+        kinds = (*self.operand_types, *self.result_types)
+        if not (shapes := {kind.shape for kind in kinds if isinstance(kind, MatrixType)}):
+            return
+        if self.OPERATION.parts or not _has_only_floats(self.OPERATION):
+            raise VerifyException(f"{self.name} takes no matrix; only ops from floats to one float do")
+        if len(shapes) > 1 or not isinstance(self.result_types[0], MatrixType):
+            raise VerifyException(f"the result of {self.name} and its matrix operands must have one shape")
 
     def _verify_slot(self, role: str, slot: Slot, found: Attribute) -> None:
         match slot:
@@ -162,7 +168,7 @@ class TableOp(IRDLOperation):
                 parser.raise_error(problem, start)
             parser.parse_punctuation(",")
         operands = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_unresolved_operand)
-        keywords = _parse_keywords(parser, operation)
+        keywords = parse_keywords(parser, cls.name, _keywords(operation))
         if operation.parameter is Parameter.SIGNEDNESS:
             parameter = keywords.get("signedness")
             if problem := _parameter_problem(operation, parameter):
@@ -220,8 +226,25 @@ class PairOp(TableOp):
         return [build(part.name, self.operands, kind, self.settings) for part, kind in pairs]
 
 
-def _kind_of(scalar_type: Attribute) -> Format | int:
-    return scalar_type.bitwidth if isinstance(scalar_type, IntegerType) else format_of(scalar_type)
+def settings_of(op: IRDLOperation) -> Rounding:
+    mode = op.properties.get("rounding")
+    return Rounding(
+        mode.data if isinstance(mode, RoundingAttr) else Mode.TO_NEAREST_EVEN,
+        "flush" in op.properties,
+        "saturate" in op.properties,
+    )
+
+
+def _scalar_of(kind: Attribute) -> Attribute:
+    return kind.element if isinstance(kind, MatrixType) else kind
+
+
+def _kind_of(kind: Attribute) -> Format | int:
+    return kind.bitwidth if isinstance(kind, IntegerType) else format_of(_scalar_of(kind))
+
+
+def _has_only_floats(operation: Operation) -> bool:
+    return {*operation.operands, operation.result} <= {Slot.FLOAT, Slot.ANY_FLOAT}
 
 
 def _parameter_problem(operation: Operation, value: str | int | None) -> str | None:
@@ -244,15 +267,16 @@ def _keywords(operation: Operation) -> dict[str, str]:
     return {"flush": "flush"} if operation.flushes else {}
 
 
-def _parse_keywords(parser: Parser, operation: Operation) -> dict[str, str]:
-    allowed, found = _keywords(operation), dict[str, str]()
+def parse_keywords(parser: Parser, taker: str, allowed: dict[str, str]) -> dict[str, str]:
+    """`allowed` has the property that each word sets. Gives the word for each property that is set."""
+    found: dict[str, str] = {}
     while True:
         start, word = parser.pos, parser.parse_optional_identifier()
         if word is None:
             return found
         if word not in allowed:
             choices = ", ".join(allowed) or "no keywords"
-            parser.raise_error(f"unknown keyword `{word}`; apfloat.{operation.name} takes {choices}", start)
+            parser.raise_error(f"unknown keyword `{word}`; {taker} takes {choices}", start)
         if allowed[word] in found:
             parser.raise_error(f"`{word}` cannot follow `{found[allowed[word]]}`; keep one of them", start)
         found[allowed[word]] = word
@@ -267,7 +291,7 @@ def _parse_types(parser: Parser, operation: Operation, count: int) -> tuple[Sequ
         return written.inputs.data, written.outputs.data
     if operation.result is Slot.BOOLEAN:
         return [written] * count, [i1]
-    if not {*operation.operands, operation.result} <= {Slot.FLOAT, Slot.ANY_FLOAT}:
+    if not _has_only_floats(operation):
         parser.raise_error("expected both types, as in `(operand type) -> result type`", start)
     return [written] * count, [written] * results
 

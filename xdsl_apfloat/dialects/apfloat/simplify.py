@@ -8,7 +8,7 @@ pow(x, 0.5) as a root (wrong for -0 and -inf).
 from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
-from xdsl_apfloat.dialects.apfloat.attributes import FloatType, format_of
+from xdsl_apfloat.dialects.apfloat.attributes import FloatType, MatrixType, format_of
 from xdsl_apfloat.dialects.apfloat.constant import constant_bits, make_constant
 from xdsl_apfloat.dialects.apfloat.ops import ComputeOp, PairOp, TableOp, build
 from xdsl_apfloat.numerics.arithmetic import Order, compare
@@ -45,6 +45,8 @@ def _folded(op: TableOp) -> list[Operation]:
 
 def simplified(op: ComputeOp) -> Operation | SSAValue | None:
     """A new op or an existing value to stand in for `op`."""
+    if isinstance(op.result.type, MatrixType):
+        return None
     if constants := _folded(op):
         return constants[0]
     first = op.operands[0]

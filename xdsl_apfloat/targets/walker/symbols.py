@@ -8,7 +8,7 @@ from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.dialects.memref import GlobalOp
 
 from xdsl_apfloat.errors import CompileError
-from xdsl_apfloat.targets.walker.graphs import postorder
+from xdsl_apfloat.transforms.graphs import postorder
 from xdsl_apfloat.transforms.symbols import walk_scope
 
 Symbol = TypeVar("Symbol", FuncOp, GlobalOp)

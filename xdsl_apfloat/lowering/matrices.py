@@ -1,0 +1,300 @@
+"""Lowers matrices to loops of scalar `apfloat` ops, so that the size of the code does not depend on shapes.
+
+Each op writes its result to a column-major buffer of its own, which is allocated once for the whole function.
+Control flow passes buffers by reference. That is safe while the op does not run again, and a value outlives
+that only as the argument of a block. So a block copies its arguments. A callee's buffers die with it, so
+it copies its results to buffers that its caller passes.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import cast
+
+from xdsl.dialects import arith, func, memref, scf
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, IndexType, MemRefType
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.rewriter import InsertPoint
+from xdsl.traits import IsTerminator
+
+from xdsl_apfloat.dialects.apfloat import ComputeOp, ConstantOp, MatrixType
+from xdsl_apfloat.dialects.apfloat.matrix import (
+    MATRIX_OPS,
+    MatrixLoadOp,
+    MatrixMultiplyOp,
+    MatrixStoreOp,
+    MatrixTransposeOp,
+)
+from xdsl_apfloat.dialects.apfloat.ops import build
+from xdsl_apfloat.errors import CompileError
+from xdsl_apfloat.numerics.rounding import NEAREST, Rounding
+from xdsl_apfloat.transforms import symbols
+from xdsl_apfloat.transforms.editing import Cursor, defined_by, replace, set_type
+from xdsl_apfloat.transforms.retyping import only_routes
+
+_LARGEST_ON_STACK = 4096
+"""In bytes."""
+_PARALLEL = ("scf.parallel", "scf.forall", "scf.reduce", "scf.reduce.return")
+_ADVICE = "pass a memref, and use apfloat.matrix_load and apfloat.matrix_store"
+
+
+def lower_matrices(table: Operation) -> None:
+    ops = list(symbols.walk_scope(symbols.members(table)))
+    types = {op: kinds for op in ops if (kinds := [kind for kind in _types_of(op) if _has_matrix(kind)])}
+    if not types:
+        return
+    mentioned = {name for op in ops if not isinstance(op, func.CallOp) for name in symbols.references(op)}
+    for op, kinds in types.items():
+        _check(op, kinds, mentioned)
+    _MatrixLowering(list(types)).apply()
+
+
+def _types_of(op: Operation) -> list[Attribute]:
+    declared = [*op.function_type.inputs, *op.function_type.outputs] if isinstance(op, func.FuncOp) else []
+    declared += [op.type] if isinstance(op, memref.GlobalOp) else []
+    return [*declared, *op.operand_types, *(value.type for value in defined_by(op))]
+
+
+def _has_matrix(kind: Attribute | None) -> bool:
+    if isinstance(kind, FunctionType):
+        return any(map(_has_matrix, (*kind.inputs, *kind.outputs)))
+    return isinstance(kind, MatrixType) or (
+        kind is not None and _has_matrix(getattr(kind, "element_type", None))
+    )
+
+
+def _check(op: Operation, kinds: list[Attribute], mentioned: set[str]) -> None:
+    for kind in kinds:
+        if not isinstance(kind, MatrixType):
+            raise CompileError(f"a matrix cannot be part of another type, as in {kind}; {_ADVICE}", op)
+    if isinstance(op, func.FuncOp):
+        is_inner = symbols.is_private(op) and not op.is_declaration and op.sym_name.data not in mentioned
+        if not is_inner and _has_matrix(op.function_type):
+            problem = f"@{op.sym_name.data} cannot take or return a matrix"
+            reason = "only a private function that has a body, and is only called, can"
+            raise CompileError(f"{problem}: {reason}; {_ADVICE}", op)
+    elif not (_computes(op) or _is_sequential(op) or isinstance(op, func.CallOp | func.ReturnOp)):
+        raise CompileError(f"{op.name} cannot take or give a matrix; {_ADVICE}", op)
+
+
+def _computes(op: Operation) -> bool:
+    return isinstance(op, (ComputeOp, *MATRIX_OPS))
+
+
+def _is_sequential(op: Operation) -> bool:
+    return only_routes(op) and op.name not in _PARALLEL
+
+
+def _buffer_type(matrix: MatrixType) -> MemRefType:
+    return MemRefType(matrix.element, [matrix.rows * matrix.columns])
+
+
+class _MatrixLowering:
+    def __init__(self, ops: list[Operation]) -> None:
+        self.ops = ops
+        self.matrices = {
+            value: value.type for op in ops for value in defined_by(op) if isinstance(value.type, MatrixType)
+        }
+        self.outputs: dict[Operation | None, list[SSAValue]] = {}
+        """For each function, the parameters that stand for the matrices that it returns."""
+        self.on_heap: list[memref.AllocOp] = []
+
+    def apply(self) -> None:
+        for value, matrix in self.matrices.items():
+            set_type(value, _buffer_type(matrix))
+        for op in self.ops:
+            for block in (block for region in op.regions for block in region.blocks):
+                if block.prev_block or not isinstance(op, func.FuncOp):
+                    self._copy_arguments(block, op)
+            match op:
+                case func.FuncOp():
+                    self._function(op)
+                case func.CallOp():
+                    self._call(op)
+                case func.ReturnOp():
+                    self._return(op)
+                case MatrixStoreOp():
+                    self._store(op)
+                case MatrixLoadOp():
+                    self._load(op)
+                case MatrixTransposeOp():
+                    self._transpose(op)
+                case MatrixMultiplyOp():
+                    self._multiply(op)
+                case ComputeOp():
+                    self._elementwise(op)
+        for allocation in self.on_heap:
+            region = allocation.parent_region()
+            for end in (block.last_op for block in (region.blocks if region else ())):
+                if end and end.has_trait(IsTerminator) and not end.successors:
+                    Cursor.before(end).add(memref.DeallocOp.get(allocation))
+
+    def _allocate(self, matrix: MatrixType, user: Operation) -> SSAValue:
+        """At the top of the function, or of a parallel loop, whose rounds must not share memory."""
+        while not isinstance(user, func.FuncOp) and (parent := user.parent_op()) and _is_sequential(parent):
+            user = parent
+        region = user.body if isinstance(user, func.FuncOp) else user.parent_region()
+        assert region is not None
+        cursor, count = (
+            Cursor(InsertPoint.at_start(region.blocks[0]), user.location),
+            matrix.rows * matrix.columns,
+        )
+        if count * matrix.format.storage_width <= 8 * _LARGEST_ON_STACK:
+            buffer = cursor.value(memref.AllocaOp.get(matrix.element, shape=[count]))
+        else:
+            self.on_heap.append(cursor.add(memref.AllocOp.get(matrix.element, shape=[count])))
+            buffer = self.on_heap[-1].memref
+        self.matrices[buffer] = matrix
+        return buffer
+
+    def _copy(self, cursor: Cursor, source: SSAValue, destination: SSAValue) -> None:
+        """Not by `memref.copy`, because the two may be one buffer."""
+        matrix = self.matrices[source]
+        with _loop(cursor, matrix.rows * matrix.columns) as (inner, index):
+            inner.add(memref.StoreOp.get(_read(inner, source, index), destination, [index]))
+
+    def _copy_arguments(self, block: Block, owner: Operation) -> None:
+        sources: list[SSAValue] = [value for value in block.args if value in self.matrices]
+        uses = [list(value.uses) for value in sources]
+        cursor = Cursor(InsertPoint.at_start(block), owner.location)
+        # Several arguments may trade places, so all are read before any is overwritten.
+        for _ in range(min(len(sources), 2)):
+            copies = [self._allocate(self.matrices[source], owner) for source in sources]
+            for source, copy in zip(sources, copies, strict=True):
+                self._copy(cursor, source, copy)
+            sources = copies
+        for copy, found in zip(sources, uses, strict=True):
+            for use in found:
+                use.operation.operands[use.index] = copy
+
+    def _function(self, op: func.FuncOp) -> None:
+        entry, results = op.body.blocks[0], op.function_type.outputs.data
+        self.outputs[op] = [
+            entry.insert_arg(_buffer_type(kind), len(entry.args))
+            for kind in results
+            if isinstance(kind, MatrixType)
+        ]
+        kept = [number for number, kind in enumerate(results) if not isinstance(kind, MatrixType)]
+        op.function_type = FunctionType.from_lists(entry.arg_types, [results[number] for number in kept])
+        if op.arg_attrs is not None:
+            op.arg_attrs = ArrayAttr([*op.arg_attrs, *[DictionaryAttr({})] * len(self.outputs[op])])
+        if op.res_attrs is not None:
+            op.res_attrs = ArrayAttr([op.res_attrs.data[number] for number in kept]) if kept else None
+
+    def _call(self, op: func.CallOp) -> None:
+        buffers = {
+            value: self._allocate(self.matrices[value], op) for value in op.results if value in self.matrices
+        }
+        kept = [value.type for value in op.results if value not in buffers]
+        call = Cursor.before(op).add(func.CallOp(op.callee, [*op.operands, *buffers.values()], kept))
+        call.attributes |= op.attributes
+        others = iter(call.results)
+        replace(op, *(buffers[value] if value in buffers else next(others) for value in op.results))
+
+    def _return(self, op: func.ReturnOp) -> None:
+        returned = [value for value in op.operands if value in self.matrices]
+        for value, output in zip(returned, self.outputs[op.parent_op()], strict=True):
+            self._copy(Cursor.before(op), value, output)
+        op.operands = [value for value in op.operands if value not in self.matrices]
+
+    def _define(self, op: Operation, element: Callable[[Cursor, SSAValue, SSAValue], SSAValue]) -> None:
+        """Replaces the op by loops that fill a buffer. `element` takes a row and a column."""
+        matrix = self.matrices[op.results[0]]
+        buffer = self._allocate(matrix, op)
+        with _each_element(Cursor.before(op), matrix) as (cursor, row, column):
+            value = element(cursor, row, column)
+            cursor.add(memref.StoreOp.get(value, buffer, [_index(cursor, row, column, matrix.rows)]))
+        replace(op, buffer)
+
+    def _element(self, cursor: Cursor, value: SSAValue, row: SSAValue, column: SSAValue) -> SSAValue:
+        """A scalar stands for every element."""
+        if value not in self.matrices:
+            return value
+        return _read(cursor, value, _index(cursor, row, column, self.matrices[value].rows))
+
+    def _load(self, op: MatrixLoadOp) -> None:
+        matrix = self.matrices[op.result]
+
+        def element(cursor: Cursor, row: SSAValue, column: SSAValue) -> SSAValue:
+            cell = _read(cursor, op.memref, _address(cursor, op, matrix, row, column))
+            return _converted(cursor, cell, matrix.element)
+
+        self._define(op, element)
+
+    def _store(self, op: MatrixStoreOp) -> None:
+        matrix, cell_type = self.matrices[op.value], cast(MemRefType, op.memref.type).element_type
+        with _each_element(Cursor.before(op), matrix) as (cursor, row, column):
+            cell = _converted(cursor, self._element(cursor, op.value, row, column), cell_type)
+            cursor.add(memref.StoreOp.get(cell, op.memref, [_address(cursor, op, matrix, row, column)]))
+        replace(op)
+
+    def _transpose(self, op: MatrixTransposeOp) -> None:
+        self._define(op, lambda cursor, row, column: self._element(cursor, op.value, column, row))
+
+    def _elementwise(self, op: ComputeOp) -> None:
+        def element(cursor: Cursor, row: SSAValue, column: SSAValue) -> SSAValue:
+            operands = [self._element(cursor, value, row, column) for value in op.operands]
+            scalar = op.create(
+                operands=operands,
+                result_types=[self.matrices[op.result].element],
+                properties=dict(op.properties),
+                attributes=dict(op.attributes),
+            )
+            return cursor.value(scalar)
+
+        self._define(op, element)
+
+    def _multiply(self, op: MatrixMultiplyOp) -> None:
+        result, settings = self.matrices[op.result].element, op.settings
+        accumulator = op.accumulator or result
+
+        def element(cursor: Cursor, row: SSAValue, column: SSAValue) -> SSAValue:
+            zero = cursor.value(ConstantOp(0, accumulator))
+            loop = _counted(cursor, self.matrices[op.left].columns, [zero])
+            inner, (step, total) = cursor.inside(loop.body.block), loop.body.block.args
+            factors = self._element(inner, op.left, row, step), self._element(inner, op.right, step, column)
+            if op.fused is None:
+                product = inner.value(build("mul", factors, accumulator, settings))
+                following = inner.value(build("add", [total, product], accumulator, settings))
+            else:
+                following = inner.value(build("fma", [*factors, total], accumulator, settings))
+            inner.add(scf.YieldOp(following))
+            return _converted(cursor, loop.results[0], result, settings)
+
+        self._define(op, element)
+
+
+def _counted(cursor: Cursor, count: int, carried: Sequence[SSAValue] = ()) -> scf.ForOp:
+    body = Block(arg_types=[IndexType(), *(value.type for value in carried)])
+    return cursor.add(scf.ForOp(cursor.index(0), cursor.index(count), cursor.index(1), carried, body))
+
+
+@contextmanager
+def _loop(cursor: Cursor, count: int) -> Iterator[tuple[Cursor, SSAValue]]:
+    body = _counted(cursor, count).body.block
+    yield cursor.inside(body), body.args[0]
+    cursor.inside(body).add(scf.YieldOp())
+
+
+@contextmanager
+def _each_element(cursor: Cursor, matrix: MatrixType) -> Iterator[tuple[Cursor, SSAValue, SSAValue]]:
+    with _loop(cursor, matrix.columns) as (outer, column), _loop(outer, matrix.rows) as (inner, row):
+        yield inner, row, column
+
+
+def _index(cursor: Cursor, row: SSAValue, column: SSAValue, stride: SSAValue | int) -> SSAValue:
+    start = cursor.value(arith.MuliOp(column, cursor.index(stride) if isinstance(stride, int) else stride))
+    return cursor.value(arith.AddiOp(start, row))
+
+
+def _address(
+    cursor: Cursor, op: MatrixLoadOp | MatrixStoreOp, matrix: MatrixType, row: SSAValue, column: SSAValue
+) -> SSAValue:
+    return cursor.value(arith.AddiOp(op.offset, _index(cursor, row, column, op.stride or matrix.rows)))
+
+
+def _read(cursor: Cursor, memory: SSAValue, index: SSAValue) -> SSAValue:
+    return cursor.value(memref.LoadOp.get(memory, [index]))
+
+
+def _converted(cursor: Cursor, value: SSAValue, kind: Attribute, settings: Rounding = NEAREST) -> SSAValue:
+    return value if value.type == kind else cursor.value(build("cast", [value], kind, settings))

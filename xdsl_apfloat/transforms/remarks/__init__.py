@@ -1,0 +1,55 @@
+"""The pass `apfloat-remarks`: what each expression costs, at every level of inlining."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from xdsl_apfloat.errors import CompileError, OptionError
+from xdsl_apfloat.transforms.remarks.groups import groups_of
+from xdsl_apfloat.transforms.remarks.linearizing import Linearizer
+from xdsl_apfloat.transforms.remarks.messages import Remark
+
+__all__ = ["RemarksPass"]
+
+
+@dataclass(frozen=True)
+class RemarksPass(ModulePass):
+    """Prints each float expression and its cost on standard error. See docs/passes.md."""
+
+    name = "apfloat-remarks"
+
+    vector_width: int = 128
+    """The bits in a register, by which matrix ops are counted."""
+    yaml: str | None = None
+    """A file that gets the remarks too, in LLVM's format."""
+
+    def __post_init__(self) -> None:
+        if self.vector_width < 1:
+            raise OptionError(f"vector_width is a positive number of bits, not '{self.vector_width}'")
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        remarks: list[Remark] = []
+        for function in op.walk():
+            if isinstance(function, func.FuncOp):
+                for group in groups_of(function):
+                    linearizer, counts = Linearizer(group), group.counts(self.vector_width)
+                    remarks += [
+                        Remark(
+                            function.sym_name.data,
+                            group.positions[leaf],
+                            *counts[leaf],
+                            linearizer.text(leaf),
+                        )
+                        for leaf in group.leaves
+                    ]
+        sys.stderr.writelines(f"{remark}\n" for remark in remarks)
+        if self.yaml is not None:
+            try:
+                Path(self.yaml).write_text("".join(remark.as_yaml() for remark in remarks), encoding="utf-8")
+            except OSError as error:
+                raise CompileError(f"cannot write {self.yaml}: {error.strerror}") from None
