@@ -118,6 +118,17 @@ def test_finds_the_errors_of_double():
     assert (report.lines[0].cancellations, report.lines[0].error) == (1, pytest.approx(error))
 
 
+def underflow_in_memory(x):
+    squares = x * x
+    return squares + 1
+
+
+def test_a_loss_is_not_blamed_again_when_the_value_is_loaded():
+    first, second = ap.explain(underflow_in_memory, np.array([2.0**-14]), format="e5m10").lines
+    assert (first.local_error, first.underflows, second.underflows) == (1, 1, 0)
+    assert second.local_error < 2**-11
+
+
 def shift(source, target):
     for i in range(len(source)):
         target[i] = source[i] + 1
@@ -150,8 +161,7 @@ func.func @kernel(%x: f64, %cell: memref<1xf64>) -> f64 {
 @pytest.mark.parametrize("mode", ["op", "mem"])
 def test_mlir(mode):
     report = ap.explain(ap.compile(MODULE, format="e5m10", mode=mode)["kernel"], 1.0, np.zeros(1))
-    found = [(line.line, line.count, line.cancellations) for line in report.lines if line.count]
-    assert found == [(11, 1, 1), (3, 1, 0)]
+    assert [(line.line, line.count, line.cancellations) for line in report.lines] == [(11, 1, 1), (3, 1, 0)]
     assert report.lines[0].local_error == pytest.approx(0.25)
     assert "arith.subf %back" in str(report)
 

@@ -109,7 +109,11 @@ class Probe:
             for shadow, operand in zip(self.shadows, self.operands, strict=True)
         ]
         local = self._widen(self._apply(rounded, self.result.type, self.signature.rounding))
-        with self._when(self._may_exceed(Error.LOCAL, local, exact)):
+        matters = [self._may_exceed(Error.LOCAL, local, exact)]
+        if self.name == "cast":
+            # A value that returns from wider memory is not rounded a second time.
+            matters.append(self._compare("une", self._widen(self.operands[0]), result))
+        with self._when(self._all(*matters)):
             # An operand that the format has lost entirely was lost on an earlier line.
             kept = [self._compare("ord", exact, exact)]
             for shadow, operand in zip(self.shadows, rounded, strict=True):
