@@ -75,6 +75,7 @@ def test_types_that_never_settle_are_refused():
         lambda x: x in [x],
         lambda x: [(1, len(x))][0] is [(1, len(x))][-1],
         lambda x: [VECTOR],
+        lambda x: x[[True][0]],
         lambda x: np.array([1] * len(x)),
         lambda x: np.array([[1.0]] * len(x), float),
     ],
@@ -94,3 +95,32 @@ def making(x, items):
 def test_arrays_from_lists():
     assert_like_cpython(making, [(0.5, [1, 2.5]), (0.5, [])], ["interpreter"])
     assert_like_cpython(lambda: np.array([[1.0], [2.0, 3.0]]), [()], ["interpreter"])
+
+
+def pivots(matrix, scale):
+    def weight(value, power=1):
+        return abs(value) * scale * sum(k for k in [power])
+
+    return [max(range(k, 3), key=lambda i: weight(matrix[i][k], power=-1)) for k in range(3)]
+
+
+def changes_later(scale):
+    def times(value):
+        return value * scale
+
+    scale = 3
+    return times(1)
+
+
+def changes_in_a_loop(count):
+    first = None
+    for i in range(count):
+        first = first or (lambda: i)  # noqa: B023
+    return first()
+
+
+def test_closures():
+    assert_like_cpython(pivots, [(MATRIX, 2), (MATRIX, -1)], ["interpreter"])
+    for function in (changes_later, changes_in_a_loop):
+        with pytest.raises(ap.CompileError, match="may change after it is defined"):
+            ap.jit(function)(2)

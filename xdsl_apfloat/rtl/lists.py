@@ -146,8 +146,8 @@ def object_repeat(operation: Any, left: Any, right: Any) -> Any:
 
 def equal(left: Any, right: Any) -> bool:
     """As containers compare their items: a list is equal to itself, even if it holds a NaN."""
-    if is_array(left) and is_array(right):
-        raise NotImplementedError("compiled code cannot tell whether an array is another")
+    if is_array(left) or is_array(right):
+        raise NotImplementedError("compiled code cannot compare lists of arrays, or search them")
     return (isinstance(left, list) and left is right) or bool(left == right)
 
 

@@ -1,44 +1,27 @@
 """Python's expressions as `pydm` ops."""
 
 import ast
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import count
-from types import FunctionType
-from typing import Any, Protocol
+from collections.abc import Callable
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
-    BytesAttr,
-    DenseIntOrFPElementsAttr,
-    IntegerType,
     StringAttr,
-    SymbolRefAttr,
-    TensorType,
     UnitAttr,
-    i1,
 )
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.ir import SSAValue
 
 from xdsl_apfloat.dialects import pydm
-from xdsl_apfloat.dialects.pydm.control import options_attribute
-from xdsl_apfloat.dialects.pydm.values import DTYPES
-from xdsl_apfloat.errors import CompileError
+from xdsl_apfloat.frontend.python.emitter import NOT_STATIC, Emitter
 from xdsl_apfloat.frontend.python.files import MUTATING_METHODS
 from xdsl_apfloat.frontend.python.names import (
-    Decorated,
     Definition,
     External,
     Refusal,
-    attribute_of,
-    recognize,
 )
+from xdsl_apfloat.frontend.python.scopes import Nested, captured_by, check_settled, with_parameters
 from xdsl_apfloat.frontend.rtl.expressions import AT_COMPILE_TIME
-from xdsl_apfloat.numerics.formats import Format
 
-_NOT_STATIC = object()
 _TAKE_NESTS = [External(f"numpy.{name}") for name in ("array", "empty", "full", "ones", "zeros")]
 _DESCRIPTIONS = {
     ast.Dict: "a dict",
@@ -52,78 +35,7 @@ _DESCRIPTIONS = {
 }
 
 
-class Module(Protocol):
-    def symbol_of(self, function: object) -> str:
-        """The name of the `pydm.func` for a function or a `Definition`, which is imported in its turn."""
-
-    def is_entry(self, function: object) -> bool: ...
-
-
-class Expressions(ABC):
-    def __init__(self, module: Module, definition: Definition, entry: Block, locals_: set[str]) -> None:
-        self.module, self.definition = module, definition
-        self.entry = self.block = entry
-        self.location = definition.position(definition.tree).as_location()
-        self.locals = {name: name for name in locals_}
-        """The variable for each local name. Those of a comprehension have variables of their own."""
-        self._hidden = count()
-        self._global_lists: dict[int, SSAValue] = {}
-
-    @contextmanager
-    def at(self, node: ast.expr | ast.stmt | ast.arg | ast.ExceptHandler) -> Iterator[None]:
-        position = self.definition.position(node)
-        enclosing, self.location = self.location, position.as_location()
-        try:
-            yield
-        except Refusal as refusal:
-            raise CompileError(str(refusal), position) from None
-        self.location = enclosing
-
-    def emit(
-        self,
-        kind: type[Operation],
-        *operands: SSAValue,
-        results: Sequence[Attribute] = (),
-        regions: Sequence[Region] = (),
-        **properties: Attribute | str | None,
-    ) -> Operation:
-        given = {
-            name: StringAttr(value) if isinstance(value, str) else value for name, value in properties.items()
-        }
-        op = kind.create(
-            operands=operands,
-            result_types=results,
-            properties={name: value for name, value in given.items() if value is not None},
-            regions=regions,
-            location=self.location,
-        )
-        self.block.add_op(op)
-        return op
-
-    def value(
-        self, kind: type[Operation], *operands: SSAValue, **properties: Attribute | str | None
-    ) -> SSAValue:
-        return self.emit(kind, *operands, results=[pydm.OBJECT], regions=(), **properties).results[0]
-
-    def region(self, fill: Callable[..., object] | None = None, arguments: int = 0) -> Region:
-        if fill is None:
-            return Region()
-        outer, self.block = self.block, Block(arg_types=[pydm.OBJECT] * arguments)
-        fill(*self.block.args)
-        filled, self.block = self.block, outer
-        return Region(filled)
-
-    def truth(self, value: SSAValue) -> SSAValue:
-        return self.emit(pydm.AsBoolOp, value, results=[i1]).results[0]
-
-    def branch(
-        self,
-        condition: SSAValue,
-        body: Callable[[], object] | None,
-        otherwise: Callable[[], object] | None = None,
-    ) -> None:
-        self.emit(pydm.IfOp, condition, regions=[self.region(body), self.region(otherwise)])
-
+class Expressions(Emitter, ABC):
     def condition(self, node: ast.expr) -> SSAValue:
         """Takes the truth of each part of `and` and `or`, so that their values need no common type."""
         with self.at(node):
@@ -134,101 +46,14 @@ class Expressions(ABC):
     def _truth_value(self, node: ast.expr) -> SSAValue:
         return self.value(pydm.BoxOp, self.condition(node))
 
-    def hidden(self, hint: str = "") -> str:
-        return f"{hint}${next(self._hidden)}"
-
-    def store(self, variable: str, value: SSAValue) -> None:
-        self.emit(pydm.StoreOp, value, variable=variable)
-
-    def choose(
-        self, condition: SSAValue, first: Callable[[], SSAValue], second: Callable[[], SSAValue]
-    ) -> SSAValue:
-        variable = self.hidden()
-        self.branch(condition, lambda: self.store(variable, first()), lambda: self.store(variable, second()))
-        return self.value(pydm.LoadOp, variable=variable, last=UnitAttr())
-
-    def call_builtin(self, path: str, *arguments: SSAValue) -> SSAValue:
-        return self.value(pydm.CallOp, self.value(pydm.BuiltinOp, path=path), *arguments)
-
     @abstractmethod
     def assign(self, target: ast.expr, value: SSAValue) -> None:
         """Loops in comprehensions and `:=` assign as statements do."""
 
-    def look_up(self, name: str) -> object:
-        if name in self.locals:
-            raise Refusal(f"`{name}` is a variable, but this must be known at compile time")
-        return self.definition.look_up(name)
-
-    def static(self, node: ast.expr) -> object:
-        """What a global name, or an attribute of one, stands for."""
-        if isinstance(node, ast.Name) and node.id not in self.locals:
-            return self.look_up(node.id)
-        if isinstance(node, ast.Attribute):
-            owner = self.static(node.value)
-            is_data = (
-                isinstance(owner, int | float | list) or hasattr(owner, "__array__") or type(owner) is tuple
-            )
-            return _NOT_STATIC if owner is _NOT_STATIC or is_data else attribute_of(owner, node.attr)
-        return _NOT_STATIC
-
-    def refuse_change(self, node: ast.expr) -> None:
-        while isinstance(node, ast.Subscript):
-            node = node.value
-        if self.static(node) is not _NOT_STATIC:
-            raise Refusal(
-                f"`{ast.unparse(node)}` is a global, read at compile time; to change it, pass it in"
-            )
-
-    def constant(self, value: Any) -> SSAValue:
-        match value:
-            case External(path):
-                return self.value(pydm.BuiltinOp, path=path)
-            case Decorated(function, options):
-                # An entry point that recurses keeps the options that it was called with.
-                own = options_attribute(options) if options and not self.module.is_entry(function) else None
-                return self.value(
-                    pydm.FunctionOp, callee=SymbolRefAttr(self.module.symbol_of(function)), precision=own
-                )
-            case FunctionType() | Definition():
-                return self.constant(Decorated(value, {}))
-            case float():
-                # A double is not a decimal literal, which `mem` mode would read anew.
-                return self.value(
-                    pydm.ConstantOp, text=value.hex() if math.isfinite(value) else repr(float(value))
-                )
-            case int() if not -(2**63) <= value < 2**63:
-                raise Refusal("this integer does not fit the 64 bits of a compiled int")
-            case int() if not isinstance(value, bool):
-                return self.value(pydm.ConstantOp, text=repr(int(value)))
-            case str() | Format():
-                return self.value(pydm.ConstantOp, text=repr(str(value)))
-            case _ if value is None or value is ... or isinstance(value, bool):
-                return self.value(pydm.ConstantOp, text="..." if value is ... else repr(value))
-            case tuple():
-                return self.value(pydm.MakeTupleOp, *(self.constant(recognize(item)) for item in value))
-            case list():
-                return self._global_list(value)
-            case range():
-                return self.call_builtin("range", *map(self.constant, (value.start, value.stop, value.step)))
-            case _ if type(value).__name__ == "ndarray" and value.dtype.name in DTYPES:
-                shaped = TensorType(IntegerType(DTYPES[value.dtype.name]), value.shape)
-                bits = DenseIntOrFPElementsAttr(shaped, BytesAttr(value.astype(value.dtype.name).tobytes()))
-                return self.value(pydm.ArrayOp, dtype=value.dtype.name, bits=bits)
-            case _:
-                raise Refusal(f"compiled code cannot use a {type(value).__name__}")
-
-    def _global_list(self, items: list[object]) -> SSAValue:
-        """Made once for each call, at the top of the function, and not wherever it is read."""
-        if id(items) not in self._global_lists:
-            outer, self.block = self.block, self.entry
-            values = [self.constant(recognize(item)) for item in items]
-            self._global_lists[id(items)], self.block = self.value(pydm.MakeListOp, *values), outer
-        return self._global_lists[id(items)]
-
     def expression(self, node: ast.expr) -> SSAValue:
         with self.at(node):
             static = self.static(node)
-            return self._expression(node) if static is _NOT_STATIC else self.constant(static)
+            return self._expression(node) if static is NOT_STATIC else self.constant(static)
 
     def _literal(self, node: ast.Constant, sign: str = "") -> SSAValue:
         if not isinstance(node.value, float):
@@ -287,18 +112,27 @@ class Expressions(ABC):
                     f"{_DESCRIPTIONS.get(type(node), 'this kind of expression')} cannot be compiled"
                 )
 
-    def nested_function(self, node: ast.FunctionDef | ast.Lambda) -> SSAValue:
-        outer, captured = self.definition, set(self.locals)
+    def nested_function(self, node: Nested, is_used_at_once: bool = False) -> SSAValue:
+        outer, variables, captured = self.definition, set(self.locals), captured_by(node, self.locals)
+        if not is_used_at_once:
+            check_settled(captured, node, outer.tree)
 
         def look_up(name: str) -> object:
             if isinstance(node, ast.FunctionDef) and name == node.name:
+                if captured:
+                    raise Refusal(f"a recursive function cannot use `{captured[0]}`; pass it as an argument")
                 return inner
-            if name in captured:
-                raise Refusal(f"a nested function cannot use the variable `{name}`; pass it as an argument")
+            if name in variables:
+                raise Refusal(f"`{name}` is a variable, but this must be known at compile time")
             return outer.look_up(name)
 
-        inner = Definition(node, outer.file, outer.lines, look_up)
-        return self.constant(inner)
+        inner = Definition(with_parameters(node, captured), outer.file, outer.lines, look_up)
+        if not captured:
+            return self.constant(inner)
+        values = (self.value(pydm.LoadOp, variable=self.locals[name]) for name in captured)
+        return self.call_builtin(
+            "intrinsic.closure", self.value(pydm.MakeTupleOp, self.constant(inner), *values)
+        )
 
     def _display(self, items: list[ast.expr], is_list: bool) -> SSAValue:
         kind = pydm.MakeListOp if is_list else pydm.MakeTupleOp
@@ -417,7 +251,7 @@ class Expressions(ABC):
                     return self.constant(float(text))
                 except ValueError as error:
                     raise Refusal(str(error)) from None
-        if isinstance(node.func, ast.Attribute) and callee is _NOT_STATIC:
+        if isinstance(node.func, ast.Attribute) and callee is NOT_STATIC:
             method = node.func.attr
             if method in MUTATING_METHODS:
                 self.refuse_change(node.func.value)
@@ -439,7 +273,10 @@ class Expressions(ABC):
             if keyword.arg is None:
                 raise Refusal("`**` cannot be compiled; name each keyword")
             keywords.append(keyword.arg)
-            arguments.append(self.expression(keyword.value))
+            if isinstance(keyword.value, ast.Lambda) and (is_builtin or method):
+                arguments.append(self.nested_function(keyword.value, is_used_at_once=True))
+            else:
+                arguments.append(self.expression(keyword.value))
         names = ArrayAttr(map(StringAttr, keywords)) if any(keywords) else None
         return self.value(
             pydm.CallMethodOp if method else pydm.CallOp, target, *arguments, keywords=names, method=method

@@ -15,7 +15,8 @@ from xdsl_apfloat.dialects.pydm.control import Options, options_attribute
 from xdsl_apfloat.errors import CompileError, quoting
 from xdsl_apfloat.frontend.python.files import PythonFile, evaluate
 from xdsl_apfloat.frontend.python.names import Definition, External, Refusal, definition_of
-from xdsl_apfloat.frontend.python.statements import Statements, local_names
+from xdsl_apfloat.frontend.python.scopes import local_names
+from xdsl_apfloat.frontend.python.statements import Statements
 
 MISSING = "missing"
 """The builtin that stands for an argument that was left out."""

@@ -2,7 +2,7 @@
 
 import ast
 import builtins
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, StringAttr, UnitAttr, i1, i64
 from xdsl.ir import SSAValue
@@ -22,20 +22,6 @@ _ADVICE = {
     ast.Match: "use `if`",
     ast.With: "only `with ap.precision(...)` can",
 }
-
-
-def local_names(node: ast.AST) -> Iterator[str]:
-    """The names that are bound inside, but for those of nested functions and comprehensions."""
-    for child in ast.iter_child_nodes(node):
-        match child:
-            case ast.Name(name, ast.Store() | ast.Del()) | ast.FunctionDef(name):
-                yield name
-            case ast.Lambda():
-                pass
-            case ast.comprehension(_, iterable, tests):
-                yield from local_names(ast.Tuple([iterable, *tests]))
-            case _:
-                yield from local_names(child)
 
 
 class Statements(Expressions):

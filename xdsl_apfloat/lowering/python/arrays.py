@@ -23,14 +23,16 @@ from xdsl_apfloat.dialects import variant
 from xdsl_apfloat.dialects.apfloat import FloatType
 from xdsl_apfloat.dialects.apfloat.ops import build
 from xdsl_apfloat.dialects.pydm.values import DTYPES
+from xdsl_apfloat.language.codes import TypeCode
 from xdsl_apfloat.lowering.python import floats, integers
-from xdsl_apfloat.lowering.python.conversion import as_integer, null_list, rounded
+from xdsl_apfloat.lowering.python.conversion import as_integer, has_code, null_list, rounded
 from xdsl_apfloat.lowering.python.frame import Frame, Unsupported
 from xdsl_apfloat.lowering.python.kinds import (
     BOOL,
     NONE,
     Array,
     Float,
+    Object,
     Rounded,
     Value,
     Wide,
@@ -181,6 +183,9 @@ def select(frame: Frame, array: Value, index: Value) -> tuple[View, bool]:
             frame.refuse(f"an array cannot be indexed by {each.type} in compiled code; write a loop")
         else:
             size, step = axes.pop(0)
+            if isinstance(each.type, Object):
+                is_plain = has_code(frame, each, frozenset({TypeCode.INT, TypeCode.FLOAT}))
+                frame.require(is_plain, NotImplementedError, "compiled code needs this index to be an int")
             number = as_integer(
                 frame, each, IndexError, "only integers, slices, `...` and None are valid indices"
             )

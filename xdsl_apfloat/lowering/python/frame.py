@@ -4,10 +4,20 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Protocol, cast
 
 from xdsl.dialects import arith, cf
-from xdsl.dialects.builtin import FloatAttr, IntegerAttr, IntegerType, LocationAttr, f64, i1, i64
+from xdsl.dialects.builtin import (
+    DenseArrayBase,
+    FloatAttr,
+    IntegerAttr,
+    IntegerType,
+    LocationAttr,
+    f64,
+    i1,
+    i32,
+    i64,
+)
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
@@ -37,6 +47,8 @@ _FOLDED: dict[str, Callable[[int, int], int]] = {
 }
 _RIGHT_IDENTITIES = {"addi": 0, "subi": 0, "muli": 1, "ori": 0}
 _ARITH = {op.name.removeprefix("arith."): op for op in arith.Arith.operations}
+_PREDICATES = {name: IntegerAttr(number, i64) for number, name in enumerate(arith.CMPI_COMPARISON_OPERATIONS)}
+_NO_BLOCK_OPERANDS = {"operandSegmentSizes": DenseArrayBase.from_list(i32, [1, 0, 0])}
 
 
 class Unreachable(Exception):
@@ -134,7 +146,7 @@ class Frame:
         result: Attribute | None = None,
         **properties: Attribute,
     ) -> Any:
-        """The result, if there is one."""
+        """The result, if there is one. This is several times as fast as the op's own constructor."""
         op = self.add(
             kind.create(operands=operands, result_types=[result] if result else [], properties=properties)
         )
@@ -151,7 +163,9 @@ class Frame:
                 if isinstance(type, IntegerType)
                 else FloatAttr(number, f64)
             )
-            self._constants[key] = value = self.at_top(arith.ConstantOp(attribute))
+            self._constants[key] = value = self.at_top(
+                arith.ConstantOp.create(result_types=[type], properties={"value": attribute})
+            )
             self.numbers[value] = attribute.value.data & 1 if type == i1 else attribute.value.data  # type: ignore[operator]
         return self._constants[key]
 
@@ -174,18 +188,20 @@ class Frame:
             return left
         if first == 0 and name == "addi":
             return right
-        return self.add(_ARITH[name](left, right)).results[0]  # type: ignore[call-arg, arg-type]
+        return cast(SSAValue, self.emit(_ARITH[name], left, right, result=left.type))
 
     def compare(self, predicate: str, left: SSAValue, right: "SSAValue | float") -> SSAValue:
         right, first, second = self._pair(left, right)
         if first is not None and second is not None and predicate in _FOLDED_COMPARISONS:
             return self.constant(_FOLDED_COMPARISONS[predicate](first, second), i1)
-        return self.add(arith.CmpiOp(left, right, predicate)).results[0]
+        return cast(
+            SSAValue, self.emit(arith.CmpiOp, left, right, result=i1, predicate=_PREDICATES[predicate])
+        )
 
     def select(self, condition: SSAValue, first: SSAValue, second: SSAValue) -> SSAValue:
         if condition in self.numbers or first is second:
             return first if self.numbers.get(condition, 1) else second
-        return self.add(arith.SelectOp(condition, first, second)).results[0]
+        return cast(SSAValue, self.emit(arith.SelectOp, condition, first, second, result=first.type))
 
     def negate(self, condition: SSAValue) -> SSAValue:
         return self.compute("xori", condition, 1)
@@ -219,7 +235,11 @@ class Frame:
         if condition in self.numbers:
             return (self.suspend(), None) if self.numbers[condition] else (None, self.suspend())
         blocks = self.new_block(), self.new_block()
-        self.add(cf.ConditionalBranchOp(condition, blocks[0], [], blocks[1], []))
+        self.add(
+            cf.ConditionalBranchOp.create(
+                operands=[condition], successors=blocks, properties=dict(_NO_BLOCK_OPERANDS)
+            )
+        )
         return Edge(blocks[0], self.variables), Edge(blocks[1], self.variables)
 
     def _failure(self, exception: type[Exception], message: str) -> Value:

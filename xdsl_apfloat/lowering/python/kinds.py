@@ -137,7 +137,7 @@ class Object(Type):
 
 @dataclass(frozen=True)
 class Record(Type):
-    """A fixed number of values: a tuple, a slice, a range, or what `zip`, `enumerate` or `reversed` gives."""
+    """A fixed number of values: a tuple, slice, range or closure, or what `zip` and its like give."""
 
     kind: str
     items: tuple[Type, ...]

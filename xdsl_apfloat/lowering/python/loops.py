@@ -27,6 +27,7 @@ class Exits:
 
 @dataclass
 class Assumptions:
+    carried: dict[Operation, dict[str, bool]]
     types: dict[tuple[Hashable, str], Type] = field(default_factory=dict)
     have_widened: bool = False
 
@@ -36,11 +37,9 @@ def repeat(
 ) -> None:
     """Emits a loop whose rounds get their number. It goes on until they leave by `exits`."""
     start = frame.suspend()
-    names = list(
-        dict.fromkeys(
-            inner.variable.data for inner in op.regions[0].walk() if isinstance(inner, pydm.StoreOp)
-        )
-    )
+    carried = assumptions.carried[op]
+    names = [name for name in carried if carried[name]]
+    unchanged = {name: value for name, value in start.variables.items() if name not in carried}
     initial = [bound_to(start, name) for name in names]
     types = [
         join(assumptions.types.get((op, name), value.type), value.type)
@@ -50,7 +49,7 @@ def repeat(
     jump(frame, start, head, [frame.integer(0), *initial], [INT, *types])
     follow(
         frame,
-        Edge(head, start.variables | dict(zip(names, values, strict=True))),
+        Edge(head, unchanged | dict(zip(names, values, strict=True))),
         lambda: round_(counter),
         exits.continued,
     )

@@ -54,7 +54,7 @@ def open_block(frame: Frame, types: Sequence[Type]) -> tuple[Block, list[Value]]
 def jump(frame: Frame, edge: Edge, target: Block, values: Sequence[Value], types: Sequence[Type]) -> None:
     frame.resume(edge)
     parts = [part for pair in zip(values, types, strict=True) for part in coerce(frame, *pair).parts]
-    frame.add(cf.BranchOp(target, *parts))
+    frame.add(cf.BranchOp.create(operands=parts, successors=[target]))
 
 
 def merge(frame: Frame, edges: Sequence[Edge]) -> Value:

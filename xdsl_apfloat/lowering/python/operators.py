@@ -106,6 +106,11 @@ def promote(frame: Frame, left: Value, right: Value) -> Value:
 def binary(frame: Frame, name: str, left: Value, right: Value) -> Value:
     if name == "is_":
         return identical(frame, left, right)
+    if name in COMPARISONS and frame.is_library and frame.is_speculative:
+        # Any item may be an array once one is, and every sort would pay for compiling this.
+        has_array = arrays.is_array(left) or arrays.is_array(right)
+        if has_array and not (is_number(left.type) or is_number(right.type)):
+            frame.refuse("compiled code cannot order lists of arrays")
     if name == "contains" and is_record(left.type) and len(left.items) <= _UNROLLED_ITEMS:
         return _is_among(frame, right, left.items)
     if name == "contains":

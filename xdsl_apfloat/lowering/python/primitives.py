@@ -277,6 +277,11 @@ def _resize(frame: Frame, items: Value, size: Value) -> Value:
     return known(None)
 
 
+@_primitive("intrinsic.closure")
+def _closure(frame: Frame, function_and_values: Value) -> Value:
+    return record(function_and_values.items, "closure")
+
+
 @_primitive("intrinsic.frozen")
 def _frozen(frame: Frame, items: Value) -> Value:
     return Value(TUPLE, items.parts)

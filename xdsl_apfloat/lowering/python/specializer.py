@@ -26,7 +26,7 @@ from xdsl_apfloat.frontend.python.importer import Importer
 from xdsl_apfloat.lowering.python import arrays, cleanup, floats
 from xdsl_apfloat.lowering.python.calls import Function, bind, call_builtin
 from xdsl_apfloat.lowering.python.conversion import coerce, placeholder
-from xdsl_apfloat.lowering.python.deciding import decide
+from xdsl_apfloat.lowering.python.deciding import decide, is_undecided
 from xdsl_apfloat.lowering.python.failures import POSITION_SHIFT, STATUS_MASK, Failures
 from xdsl_apfloat.lowering.python.frame import Edge, Frame, Precision, Unreachable, Unsupported
 from xdsl_apfloat.lowering.python.joining import join
@@ -44,11 +44,13 @@ from xdsl_apfloat.lowering.python.kinds import (
     Value,
     holds_array,
     integer,
+    is_record,
     known,
     record,
     size_of,
     split,
 )
+from xdsl_apfloat.lowering.python.liveness import carried_variables
 from xdsl_apfloat.lowering.python.loops import Assumptions
 from xdsl_apfloat.lowering.python.merging import merge, values_of
 from xdsl_apfloat.lowering.python.ownership import count_references
@@ -87,6 +89,7 @@ class _Key(NamedTuple):
 @dataclass
 class Specialization:
     symbol: str
+    assumptions: Assumptions
     result: Type | None = None
     """None if it never returns."""
     may_fail: bool = True
@@ -113,7 +116,7 @@ class Specializer:
         self._entries: list[_Key] = []
         self._library = Importer()
         self._names = symbols.SymbolNames(table)
-        self._symbols: dict[_Key, str] = {}
+        self._attempts: dict[_Key, Specialization] = {}
         self._made: dict[_Key, Specialization] = {}
         self._in_progress: list[Specialization] = []
         self._arrays: dict[Operation, memref.GlobalOp] = {}
@@ -176,16 +179,21 @@ class Specializer:
     def call(
         self, frame: Frame, callee: Value, arguments: Sequence[Value], keywords: dict[str, Value]
     ) -> Value:
-        def emit(callee: Value, *values: Value) -> Value:
+        def with_decided(*values: Value) -> Value:
             given = values[: len(arguments)], dict(zip(keywords, values[len(arguments) :], strict=True))
             if isinstance(callee.known, Function):
                 return self._call(frame, callee.known, *given)
             return call_builtin(frame, callee, *given)
 
+        if is_undecided(callee):
+            return decide(frame, [callee], lambda each: self.call(frame, each, arguments, keywords))
+        if is_record(callee.type, "closure"):
+            function, *captured = callee.items
+            return self.call(frame, function, [*captured, *arguments], keywords)
         # The library goes by the types of its arguments. A user's function takes them as they are.
         if isinstance(callee.known, Function) and not self._is_library(callee.known.op):
             return self._call(frame, callee.known, arguments, keywords)
-        return decide(frame, [callee, *arguments, *keywords.values()], emit)
+        return decide(frame, [*arguments, *keywords.values()], with_decided)
 
     def _is_library(self, function: pydm.FuncOp) -> bool:
         return function.parent_op() is self._library.module
@@ -252,16 +260,21 @@ class Specializer:
                 for caller in self._in_progress[depth:] if head.symbol in made.reenters else ():
                     caller.reenters.add(head.symbol)
             return made
-        made = self._made[key] = Specialization(self._symbol(key))
+        # Starting from what an earlier attempt learned keeps mutual recursion from taking exponential time.
+        before = self._attempts.get(key) or Specialization(
+            self._symbol(key), Assumptions(carried_variables(key.function))
+        )
+        made = self._made[key] = self._attempts[key] = replace(before, op=None, may_fail=True, forwards=None)
         self._in_progress.append(made)
-        assumptions, earlier = Assumptions(), set(self._made)
+        assumptions, earlier = made.assumptions, set(self._made) - {key}
         while made.op is None:
             assumed, assumptions.have_widened, made.was_assumed = (made.result, made.recurses), False, False
             try:
                 frame, returned = self._emit(key, made, assumptions)
             except Unsupported:
                 # The caller may go on, and leave the refusal to run time.
-                self._keep_only(earlier - {key})
+                self._forget_recursive(earlier)
+                self._made.pop(key, None)
                 self._in_progress.pop()
                 raise
             if (
@@ -271,21 +284,19 @@ class Specializer:
             ):
                 # What was made meanwhile may rest on a result type that has turned out too narrow.
                 if made.was_assumed:
-                    self._keep_only(earlier)
+                    self._forget_recursive({*earlier, key})
             else:
                 made.op = self._finish(key, made, frame, returned)
         self._in_progress.pop()
         return made
 
-    def _keep_only(self, keys: set[_Key]) -> None:
-        self._made = {key: each for key, each in self._made.items() if key in keys}
+    def _forget_recursive(self, kept: set[_Key]) -> None:
+        self._made = {key: each for key, each in self._made.items() if key in kept or not each.recurses}
 
     def _symbol(self, key: _Key) -> str:
         name = key.function.sym_name.data
-        if key not in self._symbols:
-            wanted = f"pydmrtl${name.partition('.')[0]}" if self._is_library(key.function) else name
-            self._symbols[key] = name if key.entry_status else self._names.fresh(wanted)
-        return self._symbols[key]
+        wanted = f"pydmrtl${name.partition('.')[0]}" if self._is_library(key.function) else name
+        return name if key.entry_status else self._names.fresh(wanted)
 
     def _emit(self, key: _Key, made: Specialization, assumptions: Assumptions) -> tuple[Frame, list[Edge]]:
         function, parts = key.function, [part for type in key.parameters for part in type.parts]

@@ -1,0 +1,74 @@
+"""Which names a function binds, and which it takes from the function around it."""
+
+import ast
+import copy
+from collections.abc import Container, Iterator
+
+from xdsl_apfloat.frontend.python.names import Refusal
+
+Nested = ast.FunctionDef | ast.Lambda
+_LOOPS = (ast.For, ast.While, ast.ListComp, ast.GeneratorExp)
+
+
+def local_names(node: ast.AST) -> Iterator[str]:
+    """The names that are bound inside, but for those of nested functions and comprehensions."""
+    for child in ast.iter_child_nodes(node):
+        match child:
+            case ast.Name(name, ast.Store() | ast.Del()) | ast.FunctionDef(name):
+                yield name
+            case ast.Lambda():
+                pass
+            case ast.comprehension(_, iterable, tests):
+                yield from local_names(ast.Tuple([iterable, *tests]))
+            case _:
+                yield from local_names(child)
+
+
+def _free_names(node: ast.AST) -> set[str]:
+    match node:
+        case ast.Name(name):
+            return {name}
+        case ast.FunctionDef() | ast.Lambda():
+            body = node.body if isinstance(node, ast.FunctionDef) else [node.body]
+            parameters = {each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)}
+            return set().union(*map(_free_names, body)) - parameters - set(local_names(node))
+        case ast.ListComp(_, generators) | ast.GeneratorExp(_, generators):
+            inside = set().union(*map(_free_names, ast.iter_child_nodes(node)))
+            targets = set().union(*(_free_names(each.target) for each in generators))
+            return inside - targets | _free_names(generators[0].iter)
+        case _:
+            return set().union(*map(_free_names, ast.iter_child_nodes(node)))
+
+
+def captured_by(node: Nested, variables: Container[str]) -> list[str]:
+    return sorted(name for name in _free_names(node) - {getattr(node, "name", "")} if name in variables)
+
+
+def check_settled(names: list[str], node: Nested, outer: Nested) -> None:
+    """A closure takes the values that its variables have when it is made, so they may not change later."""
+    loops = [each for each in ast.walk(outer) if isinstance(each, _LOOPS) and node in ast.walk(each)]
+    start = min((each.lineno, each.col_offset) for each in (node, *loops))
+    inside = set(ast.walk(node))
+    # A target stands before the value that it gets.
+    for each in ast.walk(outer):
+        if isinstance(each, ast.Assign | ast.AnnAssign | ast.NamedExpr) and node in ast.walk(each):
+            start = min(start, (each.lineno, each.col_offset))
+    for each in ast.walk(outer):
+        match each:
+            case ast.Name(name, ast.Store() | ast.Del()) | ast.FunctionDef(name) if name in names:
+                if each not in inside and (each.lineno, each.col_offset) >= start:
+                    raise Refusal(
+                        f"a nested function cannot use `{name}`, which may change after it is defined; "
+                        "pass it as an argument"
+                    )
+
+
+def with_parameters(node: Nested, names: list[str]) -> Nested:
+    """A copy that takes these first."""
+    lifted = copy.copy(node)
+    lifted.args = copy.copy(node.args)
+    lifted.args.posonlyargs = [
+        *(ast.copy_location(ast.arg(name), node) for name in names),
+        *node.args.posonlyargs,
+    ]
+    return lifted
