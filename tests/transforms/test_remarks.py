@@ -93,3 +93,12 @@ def test_bad_options(apfloat_opt, tmp_path):
     outcome = apfloat_opt("-p", f'apfloat-remarks{{yaml="{tmp_path}"}}')
     assert outcome.status == 1
     assert f"cannot write {tmp_path}" in outcome.err
+
+
+def test_yaml_holds_every_chunk_of_a_split_file(apfloat_opt, tmp_path):
+    chunk = "func.func @{}(%x: f32) -> f32 {{\n  %y = arith.addf %x, %x : f32\n  return %y : f32\n}}\n"
+    text, path = "// -----\n".join(map(chunk.format, ["first", "second"])), tmp_path / "remarks.yaml"
+    assert (
+        apfloat_opt("--split-input-file", "-p", f'apfloat-remarks{{yaml="{path}"}}', stdin=text).status == 0
+    )
+    assert [name in path.read_text() for name in ("first", "second")] == [True, True]

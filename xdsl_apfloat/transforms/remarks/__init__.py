@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from xdsl.context import Context
@@ -32,6 +33,11 @@ class RemarksPass(ModulePass):
         if self.vector_width < 1:
             raise OptionError(f"vector_width is a positive number of bits, not '{self.vector_width}'")
 
+    @cached_property
+    def _documents(self) -> list[str]:
+        """Of every module so far, since one input file may be split into several."""
+        return []
+
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         remarks: list[Remark] = []
         for function in op.walk():
@@ -49,7 +55,8 @@ class RemarksPass(ModulePass):
                     ]
         sys.stderr.writelines(f"{remark}\n" for remark in remarks)
         if self.yaml is not None:
+            self._documents.extend(remark.as_yaml() for remark in remarks)
             try:
-                Path(self.yaml).write_text("".join(remark.as_yaml() for remark in remarks), encoding="utf-8")
+                Path(self.yaml).write_text("".join(self._documents), encoding="utf-8")
             except OSError as error:
                 raise CompileError(f"cannot write {self.yaml}: {error.strerror}") from None
