@@ -197,3 +197,15 @@ def test_a_pipe_is_written_and_not_replaced(apfloat_opt, kernel):
         assert apfloat_opt(kernel, "-o", "pipe") == (0, "", "")
         assert "arith.mulf" in reader.read()
     assert Path("pipe").is_fifo()
+
+
+def test_printed_locations_read_back(apfloat_opt, tmp_path):
+    (path := tmp_path / "halve.py").write_text(
+        "def halve(x: float):\n    while x > 1:\n        x = x / 3\n    return [x, x % 0.1]\n"
+    )
+    passes = "apfloat-truncate{format=e5m10},apfloat-lower,apfloat-inline"
+    printed = apfloat_opt(path, "-p", passes, "--print-debuginfo").out
+    assert "scf.while" in printed
+    again = apfloat_opt("--print-debuginfo", stdin=printed)
+    assert (again.status, again.err) == (0, "")
+    assert again.out.count("halve.py") == printed.count("halve.py") > 0

@@ -4,15 +4,15 @@ from io import StringIO
 from itertools import pairwise, takewhile
 
 from xdsl.ir import Operation
-from xdsl.printer import Printer
 
+from xdsl_apfloat.tools.printing import LocationPrinter
 from xdsl_apfloat.transforms.frames import frames_of
 
 _Calls = tuple[str, ...]
 """A heading for each inlined call, the outermost first."""
 
 
-class _LinePrinter(Printer):
+class _LinePrinter(LocationPrinter):
     def __init__(self, stream: StringIO, generic: bool, debuginfo: bool) -> None:
         super().__init__(stream=stream, print_generic_format=generic, print_debuginfo=debuginfo)
         self.starts: dict[int, Operation] = {}

@@ -21,6 +21,7 @@ from xdsl_apfloat.frontend.verification import summary
 from xdsl_apfloat.tools.command import Command
 from xdsl_apfloat.tools.inlining import inlining_listing
 from xdsl_apfloat.tools.output import writing
+from xdsl_apfloat.tools.printing import LocationPrinter
 from xdsl_apfloat.tools.specs import Spec, parse_specs
 
 _SPLIT_MARK = "// -----"
@@ -93,9 +94,16 @@ class Optimizer(xDSLOptMain):
                 print(f"IR after {module_pass.name}:\n{prog}\n\n\n")
 
     def output_resulting_program(self, prog: ModuleOp) -> str:
-        if not self.args.print_inlining:
+        generic, debuginfo = self.args.print_op_generic, self.args.print_debuginfo
+        if self.args.print_inlining:
+            return inlining_listing(prog, generic=generic, debuginfo=debuginfo)
+        if self.target.name != "mlir" or not debuginfo or generic or self.args.syntax_highlight:
             return super().output_resulting_program(prog)
-        return inlining_listing(prog, generic=self.args.print_op_generic, debuginfo=self.args.print_debuginfo)
+        printer = LocationPrinter(stream=(output := StringIO()), print_debuginfo=True)
+        printer.print_properties_as_attributes = self.args.print_no_properties
+        printer.print_op(prog)
+        printer.print_metadata(self.ctx.loaded_dialects)
+        return f"{output.getvalue()}\n\n"
 
     def get_input_name(self) -> str:
         return _STANDARD_INPUT if self.args.input_file in (None, "-") else str(self.args.input_file)
