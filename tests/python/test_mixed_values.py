@@ -47,6 +47,17 @@ def test_lists_hold_views_of_arguments_and_of_dropped_arrays():
     assert_like_cpython(gather, [(MATRIX.T[::-1], 2)], ["interpreter"])
 
 
+def test_an_array_may_be_read_from_a_list_above_the_line_that_stores_it():
+    def function(x):
+        history, total = [], 0.0
+        for _ in range(3):
+            total += np.dot(history[-1], x) if history else 0
+            history.append(x)
+        return total
+
+    assert_like_cpython(function, [(MATRIX[1],)], ["interpreter"])
+
+
 def test_arrays_in_lists_keep_their_relations():
     @ap.jit(engine="interpreter")
     def function(x, out):

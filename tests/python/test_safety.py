@@ -289,6 +289,12 @@ def test_a_refusal_is_a_compile_error_at_its_line(cell, statement):
         ap.jit(names["f"])(1.5, np.zeros(2))
 
 
+def test_an_exception_may_not_take_the_name_of_a_variable(cell):
+    names = cell("def f(x):\n    try:\n        1 / x\n    except Exception as x:\n        return x\n")
+    with pytest.raises(ap.CompileError, match=r"<cell-1>:4:5: .*a name of its own"):
+        ap.jit(names["f"])(0)
+
+
 def test_a_function_without_source_is_refused():
     with pytest.raises(ap.CompileError, match="cannot find the source"):
         ap.jit(eval("lambda: 0"))()

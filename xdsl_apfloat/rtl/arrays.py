@@ -236,17 +236,17 @@ def full(shape: Any, fill_value: Any, dtype: Any = None) -> Any:
     return out
 
 
-@provides("numpy.empty_like", "numpy.zeros_like")
+@provides("numpy.empty_like", "numpy.zeros_like", unboxes=True)
 def zeros_like(array: Any, dtype: Any = None) -> Any:
     return full_like(array, 0, dtype)
 
 
-@provides("numpy.ones_like")
+@provides("numpy.ones_like", unboxes=True)
 def ones_like(array: Any, dtype: Any = None) -> Any:
     return full_like(array, 1, dtype)
 
 
-@provides("numpy.full_like")
+@provides("numpy.full_like", unboxes=True)
 def full_like(array: Any, fill_value: Any, dtype: Any = None) -> Any:
     if not is_array(array):
         refuse("compiled code makes an array like another array only")

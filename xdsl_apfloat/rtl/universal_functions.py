@@ -203,7 +203,7 @@ def inner_product(dtype: Any, left: Any, right: Any) -> Any:
     return result
 
 
-@provides("numpy.dot", "numpy.ndarray.dot")
+@provides("numpy.dot", "numpy.ndarray.dot", unboxes=True)
 def dot(left: Any, right: Any, /) -> Any:
     """Each sum from left to right, with every product and every step rounded."""
     if isinstance(left, (list, tuple)) or isinstance(right, (list, tuple)):

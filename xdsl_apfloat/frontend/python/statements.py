@@ -188,6 +188,8 @@ class Statements(Expressions):
         self.emit(pydm.TryOp, regions=[body, handler, *rest])
 
     def _handle(self, handler: ast.ExceptHandler, failure: SSAValue) -> None:
+        if handler.name in self.locals:
+            raise Refusal(f"`{handler.name}` is a variable too; give the exception a name of its own")
         enclosing, self._handlers = self._handlers, (*self._handlers, (handler.name, failure))
         self.statements(handler.body)
         self._handlers = enclosing
