@@ -96,6 +96,14 @@ def test_what_only_a_run_can_tell_is_refused_then(function):
         ap.jit(function, engine="interpreter")(VECTOR)
 
 
+def count_equal(items, depth):
+    return (items[0] == items[1]) + count_equal(items, depth - 1) if depth else 0
+
+
+def test_recursion_calls_other_recursion():
+    assert_like_cpython(count_equal, [([[1], [1]], 2)], ["interpreter"])
+
+
 def making(x, items):
     written = np.array([[1, x], [0, True]]), np.array([1, True]), np.array((VECTOR, VECTOR))
     grid = np.zeros([2, 2])

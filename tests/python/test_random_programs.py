@@ -29,7 +29,7 @@ class Watched(ast.NodeTransformer):
     def visit(self, node):
         node = self.generic_visit(node)
         is_read = isinstance(node, ast.expr) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
-        if is_read and not isinstance(node, ast.Starred | ast.Slice):
+        if is_read and not isinstance(node, ast.Starred | ast.Slice | ast.Tuple):
             return ast.Call(ast.Name("watch", ast.Load()), [node], [])
         if isinstance(node, ast.AugAssign):
             # The target's own value is read anew only if that has no effects.

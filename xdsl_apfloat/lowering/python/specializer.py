@@ -252,28 +252,30 @@ class Specializer:
     # Specializing
 
     def _specialize(self, key: _Key) -> Specialization:
-        if (made := self._made.get(key)) is not None:
-            if made.op is None:
-                made.was_assumed = True
-                made.reenters.add(made.symbol)
-            for depth, head in enumerate(self._in_progress):
-                for caller in self._in_progress[depth:] if head.symbol in made.reenters else ():
-                    caller.reenters.add(head.symbol)
-            return made
+        made = self._made.get(key) or self._make(key)
+        if made.op is None:
+            made.was_assumed = True
+            made.reenters.add(made.symbol)
+        for depth, head in enumerate(self._in_progress):
+            for caller in self._in_progress[depth:] if head.symbol in made.reenters else ():
+                caller.reenters.add(head.symbol)
+        return made
+
+    def _make(self, key: _Key) -> Specialization:
         # Starting from what an earlier attempt learned keeps mutual recursion from taking exponential time.
         before = self._attempts.get(key) or Specialization(
             self._symbol(key), Assumptions(carried_variables(key.function))
         )
         made = self._made[key] = self._attempts[key] = replace(before, op=None, may_fail=True, forwards=None)
         self._in_progress.append(made)
-        assumptions, earlier = made.assumptions, set(self._made) - {key}
+        assumptions = made.assumptions
         while made.op is None:
             assumed, assumptions.have_widened, made.was_assumed = (made.result, made.recurses), False, False
             try:
                 frame, returned = self._emit(key, made, assumptions)
             except Unsupported:
                 # The caller may go on, and leave the refusal to run time.
-                self._forget_recursive(earlier)
+                self._forget_callers(made)
                 self._made.pop(key, None)
                 self._in_progress.pop()
                 raise
@@ -284,14 +286,20 @@ class Specializer:
             ):
                 # What was made meanwhile may rest on a result type that has turned out too narrow.
                 if made.was_assumed:
-                    self._forget_recursive({*earlier, key})
+                    self._forget_callers(made)
             else:
                 made.op = self._finish(key, made, frame, returned)
         self._in_progress.pop()
+        for other in self._made.values():
+            if made.symbol in other.reenters:
+                other.reenters |= made.reenters
         return made
 
-    def _forget_recursive(self, kept: set[_Key]) -> None:
-        self._made = {key: each for key, each in self._made.items() if key in kept or not each.recurses}
+    def _forget_callers(self, made: Specialization) -> None:
+        """Those that were finished while it was in progress."""
+        self._made = {
+            key: each for key, each in self._made.items() if not (each.op and made.symbol in each.reenters)
+        }
 
     def _symbol(self, key: _Key) -> str:
         name = key.function.sym_name.data
