@@ -5,7 +5,7 @@ from itertools import pairwise, takewhile
 
 from xdsl.ir import Operation
 
-from xdsl_apfloat.tools.printing import LocationPrinter
+from xdsl_apfloat.tools.locations import LocationPrinter
 from xdsl_apfloat.transforms.frames import frames_of
 
 _Calls = tuple[str, ...]

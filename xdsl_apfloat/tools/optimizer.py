@@ -20,8 +20,8 @@ from xdsl_apfloat.frontend.mlir import parse_unverified, read_source, undecodabl
 from xdsl_apfloat.frontend.verification import summary
 from xdsl_apfloat.tools.command import Command
 from xdsl_apfloat.tools.inlining import inlining_listing
+from xdsl_apfloat.tools.locations import LocationPrinter
 from xdsl_apfloat.tools.output import writing
-from xdsl_apfloat.tools.printing import LocationPrinter
 from xdsl_apfloat.tools.specs import Spec, parse_specs
 
 _SPLIT_MARK = "// -----"
