@@ -5,7 +5,7 @@ import os
 import struct
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -114,7 +114,7 @@ class Heap:
             handle, items = self._pending.pop()
             cells, types = self._items(handle), set(map(type, items))
             if len(items) > _FEW and len(types) == 1 and (uniform := _HOMOGENEOUS.get(types.pop())):
-                payloads = np.array(items, uniform[1])
+                payloads = np.fromiter(items, uniform[1], len(items))
                 if self._on_float and uniform[0] is TypeCode.FLOAT:
                     payloads = self._on_float(payloads)
                 cells[:, 0], cells[:, 1] = uniform[0], payloads.view(np.int64)
@@ -166,7 +166,7 @@ class Heap:
         if len(cells) > _FEW and (cells[:, 0] == cells[0, 0]).all():
             for kind, (code, dtype) in _HOMOGENEOUS.items():
                 if code == cells[0, 0]:
-                    return list(cells[:, 1].view(dtype).astype(kind).tolist())
+                    return cast(list[Any], cells[:, 1].view(dtype).astype(kind, copy=False).tolist())
         return [self._value(code, payload) for code, payload in cells.tolist()]
 
     def _value(self, code: int, payload: int) -> Any:

@@ -32,12 +32,13 @@ def explain(
     """
     changes: dict[str, Any] = options | ({"format": format} if format else {})
     if isinstance(function, Function) and (origin := function.origin):
-        watched = _Watched(replace(origin.settings, **changes))
+        watched = _Watched(replace(origin.settings, **changes), checked=True)
         with quoting(origin.name, origin.text):
             result = watched.build(origin.prepare(watched.settings), function.name)(*copies_of(arguments))
         return watched.report(function.name, result, {origin.name: origin.text} if origin.text else {})
     kernel = function if isinstance(function, JitFunction) else jit(function)
-    watched = _Watched(replace(kernel.settings, **changes))
+    # Compiled Python checks its own indices.
+    watched = _Watched(replace(kernel.settings, **changes), checked=False)
     result = kernel.rebuilt(watched.settings, watched.build)(*copies_of(arguments))
     return watched.report(kernel.__name__, result, {})
 
@@ -45,10 +46,10 @@ def explain(
 class _Watched:
     """An instrumented function, which supplies the extra arguments itself."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, checked: bool) -> None:
         if settings.format is None:
             raise OptionError('name the format to explain, as in format="e5m10" or format="f64"')
-        self.settings, self._format = settings, Format(settings.format)
+        self.settings, self._format, self._checked = settings, Format(settings.format), checked
 
     def build(self, module: ModuleOp, name: str) -> Any:
         instrumenter = Instrumenter(module)
@@ -58,7 +59,7 @@ class _Watched:
         self._errors = np.zeros((len(self._lines), len(Error)))
         table = np.zeros(_ENTRIES * entry_words(self._shadow.width), np.int64)
         self._context = self._counts, self._errors, table, _ENTRIES, 0
-        self._function = Program(module, self.settings.engine, self.settings.lowering, checked=True)[name]
+        self._function = Program(module, self.settings.engine, self.settings.lowering, self._checked)[name]
         self.parameter_types = self._function.parameter_types[: -len(self._context)]
         return self
 
