@@ -9,13 +9,15 @@ import timing
 
 import xdsl_apfloat as ap
 
-OPS, FORMAT, ROUNDS = 10_000_000, "e5m10", 3
+# With fewer ops, the noise in the time to compile would swamp the run.
+OPS, LENGTH, FORMAT, ROUNDS = 50_000_000, 5_000_000, "e5m10", 3
 
 
 def dot(x, y, n):
     total = 0.0
-    for i in range(n):
-        total += x[i] * y[i]
+    for _ in range(n // len(x)):
+        for i in range(len(x)):
+            total += x[i] * y[i]
     return total
 
 
@@ -41,7 +43,7 @@ def mpfr_add() -> float:
 
 
 def main() -> None:
-    x, y = np.random.default_rng(0).standard_normal((2, OPS // 2))
+    x, y = np.random.default_rng(0).standard_normal((2, LENGTH))
     timing.print_header(f"explain in {FORMAT}, per op, less the time to compile", "gmpy2 add")
     for kernel, ops_a_step in ((dot, 2), (logistic, 3), (smooth, 2)):
         explain = partial(ap.explain, kernel, x, y, format=FORMAT)
