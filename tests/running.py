@@ -34,7 +34,7 @@ def width(kind):
     return kind if isinstance(kind, int) else ap.Format(kind).width
 
 
-def _type(kind):
+def spelled(kind):
     return f"i{kind}" if isinstance(kind, int) else f"!apfloat.float<{kind}>"
 
 
@@ -67,13 +67,15 @@ class Case(NamedTuple):
         for number, kind in enumerate(self.inputs):
             operands.append(f"%a{number}" if isinstance(kind, int) else f"%x{number}")
             if not isinstance(kind, int):
-                lines.append(f"%x{number} = apfloat.from_bits %a{number} : (i{width(kind)}) -> {_type(kind)}")
-        types = f"({', '.join(map(_type, self.inputs))}) -> {_type(self.output)}"
+                lines.append(
+                    f"%x{number} = apfloat.from_bits %a{number} : (i{width(kind)}) -> {spelled(kind)}"
+                )
+        types = f"({', '.join(map(spelled, self.inputs))}) -> {spelled(self.output)}"
         lines.append(f"%r = apfloat.{self.op} {prefix} {', '.join(operands)} {keywords} : {types}")
         result, bits = "%r", f"i{width(self.output)}"
         if not isinstance(self.output, int):
             result = "%bits"
-            lines.append(f"%bits = apfloat.to_bits %r : ({_type(self.output)}) -> {bits}")
+            lines.append(f"%bits = apfloat.to_bits %r : ({spelled(self.output)}) -> {bits}")
         parameters = ", ".join(f"%a{number}: i{width(kind)}" for number, kind in enumerate(self.inputs))
         return (
             f"func.func @one({parameters}) -> {bits} {{\n"

@@ -6,6 +6,7 @@ from io import StringIO
 
 import oracle
 import pytest
+from running import spelled
 from xdsl.printer import Printer
 from xdsl.transforms.canonicalize import CanonicalizePass
 
@@ -21,10 +22,6 @@ def printed(module, generic):
     stream = StringIO()
     Printer(stream, print_generic_format=generic).print_op(module)
     return stream.getvalue()
-
-
-def spelled(kind):
-    return f"i{kind}" if isinstance(kind, int) else f"!apfloat.float<{kind}>"
 
 
 def random_use(operation, rng):
