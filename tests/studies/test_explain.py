@@ -174,3 +174,21 @@ def test_a_format_is_needed():
 def test_the_kernel_raises_as_it_does_unwatched():
     with pytest.raises(IndexError):
         ap.explain(shift, np.zeros(3), np.zeros(2), format="e5m10")
+
+
+SQUARING = """\
+!m = !apfloat.matrix<2x2xe5m10>
+func.func @square(%cells: memref<4xf16>) {
+  %start = arith.constant 0 : index
+  %a = apfloat.matrix_load %cells[%start] : memref<4xf16> -> !m
+  %square = apfloat.mul %a, %a : !m
+  apfloat.matrix_store %square, %cells[%start] : !m, memref<4xf16>
+  return
+}
+"""
+
+
+def test_matrix_ops_count_for_each_element():
+    cells = np.array([1, 2, 3, 300], np.float16)
+    (line,) = ap.explain(ap.compile(SQUARING)["square"], cells, format="e5m10").lines
+    assert (line.line, line.count, line.overflows) == (5, 4, 1)
