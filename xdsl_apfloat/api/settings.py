@@ -19,6 +19,8 @@ class Settings:
     mode: str = "op"
     lowering: str = "auto"
     engine: str = "jit"
+    seed: int | None = None
+    """Of stochastic rounding. With None, each call draws a new one."""
 
     def __post_init__(self) -> None:
         LowerPass(self.lowering)
