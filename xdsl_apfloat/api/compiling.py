@@ -31,6 +31,7 @@ def compile(
     rounding: str = "to_nearest_even",
     flush: bool = False,
     saturate: bool = False,
+    seed: int | None = None,
     mode: str = "op",
     checked: bool = False,
     libraries: Sequence[object] = (),
@@ -42,7 +43,7 @@ def compile(
     raises `ExecutionError` on an access out of bounds, as the interpreter always does. `libraries` are
     Python modules whose runtime functions give bodies to the functions that MLIR only declares.
     """
-    settings = Settings(format, rounding, flush, saturate, mode, lowering, engine)
+    settings = Settings(format, rounding, flush, saturate, mode, lowering, engine, seed)
     if isinstance(source, os.PathLike) and (path := Path(source)).suffix.lower() == ".py":
         from xdsl_apfloat.api.jitting import PythonProgram
 

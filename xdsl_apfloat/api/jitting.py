@@ -115,7 +115,7 @@ def jit(
 def jit(first: Any = None, /, **options: Any) -> Any:
     """Compiles a Python function. Use it as `@ap.jit`, or as `@ap.jit(format="e5m10")`.
 
-    The options are `format`, `rounding`, `flush`, `saturate`, `mode`, `lowering` and `engine`.
+    The options are `format`, `rounding`, `flush`, `saturate`, `seed`, `mode`, `lowering` and `engine`.
     """
     settings = Settings(first, **options) if isinstance(first, str | Format) else Settings(**options)
 
