@@ -9,6 +9,7 @@ from typing import Any
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
+from xdsl_apfloat.api.outlines import Outline, module_from, outline_of
 from xdsl_apfloat.api.program import Program
 from xdsl_apfloat.api.settings import Settings
 from xdsl_apfloat.errors import quoting
@@ -57,29 +58,45 @@ def compile(
         raise TypeError(f"expected MLIR text, a Path or a ModuleOp, not {type(source).__name__}")
     elif source.endswith((".mlir", ".py")) and "\n" not in source:
         raise TypeError(f"a string is MLIR text; to compile the file, pass Path({source!r})")
-    origin = Origin(
-        name, text, source.clone() if isinstance(source, ModuleOp) else None, tuple(libraries), settings
-    )
-    with quoting(name, text):
-        program = Program(origin.prepare(settings), engine, lowering, checked=checked)
-    for function in program.values():
-        function.origin = origin
-    return program
+    outline = outline_of(source) if isinstance(source, ModuleOp) else None
+    return Origin(name, text, outline, tuple(libraries), settings, checked).compile()
 
 
 @dataclass(frozen=True)
 class Origin:
-    """What a program was compiled from, so that a study can compile it again in another way."""
+    """What a program was compiled from, so that a study or another process can compile it again."""
 
     name: str
     text: str
-    module: ModuleOp | None
+    outline: Outline | None
     libraries: tuple[object, ...]
     settings: Settings
+    checked: bool
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from xdsl_apfloat.api.pickling import Shipped
+
+        # A library is a module, which only cloudpickle takes.
+        return Origin, (
+            self.name,
+            self.text,
+            self.outline,
+            Shipped(self.libraries),
+            self.settings,
+            self.checked,
+        )
+
+    def compile(self) -> Program:
+        with quoting(self.name, self.text):
+            program = Program(
+                self.prepare(self.settings), self.settings.engine, self.settings.lowering, self.checked
+            )
+        program.remember(self)
+        return program
 
     def prepare(self, settings: Settings) -> ModuleOp:
         """A new module, in which the `apfloat` dialect is the last of ours."""
-        module = self.module.clone() if self.module else parse_mlir(self.text, self.name)
+        module = module_from(self.outline) if self.outline else parse_mlir(self.text, self.name)
         for library in self.libraries:
             link(module, vars(library))
         if truncation := settings.truncation():

@@ -34,7 +34,7 @@ class JitFunction:
         else:
             functools.update_wrapper(self, function, updated=())
             self._signature = inspect.signature(function, follow_wrapped=False)
-        self._function, self.settings, self._build = function, settings, build or self._build_plainly
+        self._function, self.settings, self._build = function, settings, build
         self._compiled: dict[tuple[Type, ...], Compiled] = {}
         kinds = {parameter.kind for parameter in self._signature.parameters.values()}
         is_plain = kinds <= {inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD}
@@ -43,6 +43,14 @@ class JitFunction:
 
     def __repr__(self) -> str:
         return f"<compiled function {self.__name__} in {self.settings.format or 'native floats'}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from xdsl_apfloat.api.pickling import reduced
+
+        return reduced(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_compiled": {}}
 
     def with_options(self, **options: Any) -> "JitFunction":
         """The same function with some options changed. With `format=None`, it is plain Python again."""
@@ -65,7 +73,9 @@ class JitFunction:
         else:
             types = tuple(map(type_of, arguments))
         if (compiled := self._compiled.get(types)) is None:
-            compiled = Compiled(self._function, types, self.as_callee.options, self._build)
+            compiled = Compiled(
+                self._function, types, self.as_callee.options, self._build or self._build_plainly
+            )
             self._compiled[types] = compiled
         return compiled(arguments)
 

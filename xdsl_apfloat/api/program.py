@@ -1,7 +1,8 @@
 """A compiled module, and its functions as Python callables."""
 
+import operator
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from xdsl.dialects.builtin import FunctionType, MemRefType, ModuleOp
@@ -14,28 +15,51 @@ from xdsl_apfloat.errors import OptionError, Position, position_of
 from xdsl_apfloat.lowering.lower import lower
 from xdsl_apfloat.targets.walker.symbols import public_functions
 
+if TYPE_CHECKING:
+    from xdsl_apfloat.api.compiling import Origin
+
 __all__ = ["ENGINES", "Function", "Program", "dtype_of"]
 
 ENGINES = ("jit", "interpreter")
 
 
+class _Recipe:
+    """Unpickles as a program. Its functions share one, so that pickled together they still share globals."""
+
+    def __init__(self) -> None:
+        self.origin: Origin | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.origin is None:
+            raise TypeError("only a program from ap.compile can be pickled")
+        return type(self.origin).compile, (self.origin,)
+
+
 class Function:
     """A public function of a `Program`. It stays usable after the program is dropped."""
 
-    def __init__(self, name: str, type: FunctionType, position: Position | None, callee: Callee) -> None:
+    def __init__(
+        self, name: str, type: FunctionType, position: Position | None, callee: Callee, recipe: _Recipe
+    ) -> None:
         self.name = name
         self.parameter_types: tuple[Attribute, ...] = type.inputs.data
         self.result_types: tuple[Attribute, ...] = type.outputs.data
         self.position = position
-        self.origin: Any = None
-        """Private: what `ap.compile` made it from."""
-        self._type, self._run = type, callee.run
+        self._type, self._run, self._recipe = type, callee.run, recipe
         self._parameters = [
             self._converter(each, i in callee.written).to_engine
             for i, each in enumerate(self.parameter_types)
         ]
         self._results = [self._converter(each, False).from_engine for each in self.result_types]
         self._returns_arrays = any(isinstance(each, MemRefType) for each in self.result_types)
+
+    @property
+    def origin(self) -> "Origin | None":
+        """Private: what `ap.compile` made it from."""
+        return self._recipe.origin
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return operator.getitem, (self._recipe, self.name)
 
     def _converter(self, type: Attribute, written: bool) -> Converter:
         if isinstance(type, MemRefType):
@@ -87,7 +111,17 @@ class Program(Mapping[str, Function]):
             name: (op.function_type, position_of(op)) for name, op in public_functions(module).items()
         }
         callees = _compile(module, engine, lowering, checked)
-        self._functions = {name: Function(name, *signatures[name], callees[name]) for name in signatures}
+        self._recipe = _Recipe()
+        self._functions = {
+            name: Function(name, *signatures[name], callees[name], self._recipe) for name in signatures
+        }
+
+    def remember(self, origin: "Origin") -> None:
+        """Private."""
+        self._recipe.origin = origin
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return operator.getitem, ([self._recipe], 0)
 
     def __getitem__(self, name: str) -> Function:
         if name not in self._functions:
