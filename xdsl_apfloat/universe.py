@@ -26,6 +26,12 @@ UNIVERSE = Universe(
         "apfloat-inline": _lazily("transforms.inline:InlinePass"),
         "apfloat-remarks": _lazily("transforms.remarks:RemarksPass"),
     },
-    all_frontends={"py": _lazily("frontend.python.reader:PythonFrontend")},
-    all_targets={"llvm-ir": _lazily("targets.llvm_ir:LLVMIRTarget")},
+    all_frontends={
+        "py": _lazily("frontend.python.reader:PythonFrontend"),
+        "spvasm": _lazily("frontend.spirv.reader:SPIRVFrontend"),
+    },
+    all_targets={
+        "llvm-ir": _lazily("targets.llvm_ir:LLVMIRTarget"),
+        "spirv-asm": _lazily("targets.spirv.target:SPIRVTarget"),
+    },
 )
