@@ -124,7 +124,10 @@ def _is_source_of(node: ast.FunctionDef | ast.Lambda, function: FunctionType) ->
 
 def definition_of(function: FunctionType) -> Definition:
     code = function.__code__
-    lines = linecache.getlines(code.co_filename, function.__globals__)
+    # An unpickled function brings its source along, since a file of that name may be another one here.
+    lines = vars(function).get("_apfloat_source_lines") or linecache.getlines(
+        code.co_filename, function.__globals__
+    )
     try:
         found = [node for node in _functions_in("".join(lines)) if _is_source_of(node, function)]
     except SyntaxError:
