@@ -2,10 +2,21 @@
 
 import math
 
-from xdsl_apfloat.language import Single, Static, Unsigned, bits_of, cold, float_of, runtime
+from xdsl_apfloat.language import (
+    Single,
+    Static,
+    Unsigned,
+    bits_of,
+    cold,
+    float_of,
+    fused_multiply_add,
+    runtime,
+)
 from xdsl_apfloat.numerics.formats import DOUBLE, SINGLE, Format
+from xdsl_apfloat.numerics.operations import Signature
 from xdsl_apfloat.numerics.rounding import NEAREST, Mode, Rounding
 from xdsl_apfloat.rtl.encoding import is_nan_code, points_outward, round_off, with_sign
+from xdsl_apfloat.rtl.exactness import only_selects
 
 
 @runtime
@@ -49,17 +60,53 @@ def round_by_masking(x: float, format: Static[Format], mode: Static[Mode]) -> fl
     return float_of(round_off(bits_of(x), DOUBLE.mantissa_bits - format.mantissa_bits, is_negative(x), mode))
 
 
+def can_split(format: Format, mode: Mode) -> bool:
+    """Whether `round_by_splitting` serves the format."""
+    has_room = max(format.max_exponent, format.min_exponent) + DOUBLE.precision < DOUBLE.max_exponent
+    return mode is Mode.TO_NEAREST_EVEN and 2 * format.precision + 2 < DOUBLE.precision and has_room
+
+
+@runtime
+def round_by_splitting(x: float, guide: float, format: Static[Format]) -> float:
+    """Rounds a finite x to nearest even, at the spacing that a normal number of the guide's size has.
+
+    The guide is x itself, or a larger number that is 1.5 times a power of two. The scaled guide is exact and
+    has the format's last place, so the difference rounds x, and at a tie that last place is even. The
+    difference drops to a finer binade only when x is too close above a power of two for that to matter.
+    """
+    scale = 2.0 ** (DOUBLE.mantissa_bits - format.mantissa_bits)
+    return fused_multiply_add(guide, scale, -fused_multiply_add(guide, scale, -x))
+
+
+def first_to_overflow(format: Format) -> float:
+    """The least double that rounds to nearest even beyond the format's largest number."""
+    half_step = 2.0 ** (max(format.max_exponent, format.min_exponent) - format.precision)
+    tie = float(format.limits.largest) + half_step
+    return tie if format.largest_code & 1 else math.nextafter(tie, math.inf)
+
+
+def is_native(format: Format, rounding: Rounding) -> bool:
+    """Whether the hardware has the format."""
+    return format == DOUBLE or (format == SINGLE and rounding == NEAREST)
+
+
 @runtime
 def round_to_format(x: float, format: Static[Format], rounding: Static[Rounding]) -> float:
     """Has no branch, so that it vectorizes."""
-    if format == DOUBLE:
-        return settle(x, format, rounding)
-    if format == SINGLE and rounding == NEAREST:
-        return float(Single(x))
+    if is_native(format, rounding):
+        return settle(x, format, rounding) if format == DOUBLE else float(Single(x))
+    if format.min_exponent == DOUBLE.min_exponent and not can_split(format, rounding.mode):
+        # The format's subnormals are a double's, with the same bits cut off as anywhere else.
+        return round_without_underflow(x, format, rounding)
     magnitude, negative, lowest_binade = abs(x), is_negative(x), 2.0**format.min_exponent
+    if can_split(format, rounding.mode):
+        # Below the normal range the spacing stops shrinking.
+        guide = magnitude if magnitude > 1.5 * lowest_binade else 1.5 * lowest_binade
+        rounded = round_by_splitting(magnitude, guide, format)
+        return finish(rounded, magnitude >= first_to_overflow(format), x, format, rounding)
     spare_bits = DOUBLE.mantissa_bits - format.mantissa_bits
     if spare_bits > 0 and format.max_exponent + spare_bits + 3 <= DOUBLE.max_exponent:
-        # Below the normal range the spacing stops shrinking. Above it, any spacing overflows.
+        # Above the format's range, any spacing overflows.
         binade = float_of(bits_of(x) & DOUBLE.infinity_code)
         binade = binade if binade > lowest_binade else lowest_binade
         binade = binade if binade < 2.0 ** (format.max_exponent + 1) else 2.0 ** (format.max_exponent + 1)
@@ -69,20 +116,41 @@ def round_to_format(x: float, format: Static[Format], rounding: Static[Rounding]
         subnormal = round_by_addition(magnitude, lowest_binade, negative, format, rounding.mode)
         normal = abs(round_by_masking(x, format, rounding.mode))
         rounded = normal if magnitude >= lowest_binade else subnormal
-    return finish(rounded, x, format, rounding)
+    return finish(rounded, rounded > format.limits.largest, x, format, rounding)
+
+
+@runtime
+def round_without_underflow(x: float, format: Static[Format], rounding: Static[Rounding]) -> float:
+    """For a number that loses no more bits below the normal range than in it, such as a sum in the format."""
+    if is_native(format, rounding):
+        return round_to_format(x, format, rounding)
+    is_plain = format.has_infinity and not (rounding.flush or rounding.saturate)
+    if can_split(format, rounding.mode):
+        rounded, overflows = round_by_splitting(x, x, format), abs(x) >= first_to_overflow(format)
+        if is_plain:
+            return x * math.inf if overflows else rounded
+        return finish(rounded, overflows, x, format, rounding)
+    rounded = x if x != x else round_by_masking(x, format, rounding.mode)
+    if is_plain and format.has_normals and format.max_exponent == DOUBLE.max_exponent:
+        # A carry out of the largest number has made infinity already.
+        return rounded
+    return finish(rounded, abs(rounded) > format.limits.largest, x, format, rounding)
 
 
 @runtime
 def round_in_a_chain(x: float, format: Static[Format], rounding: Static[Rounding]) -> float:
     """Gives the same result sooner, for a value that the next round of a loop waits for.
 
-    The range test is a predicted branch, so only the masking lies on the critical path.
+    The range test is a predicted branch, and so lies off the critical path. With few exponent bits,
+    subnormal numbers are too common for that.
     """
-    if format == DOUBLE or (format == SINGLE and rounding == NEAREST) or not format.has_normals:
+    if is_native(format, rounding) or format.exponent_bits <= 4:
         return round_to_format(x, format, rounding)
     lowest, highest = DOUBLE.encode(2.0**format.min_exponent), DOUBLE.encode(format.limits.largest)
     magnitude = bits_of(x) & (DOUBLE.sign_bit - 1)
     if magnitude - lowest <= highest - lowest or (format.has_negative_zero and magnitude == 0):
+        if can_split(format, rounding.mode):
+            return round_by_splitting(x, x, format)
         return round_by_masking(x, format, rounding.mode)
     return round_at_the_edges(x, format, rounding)
 
@@ -92,15 +160,38 @@ def round_at_the_edges(x: float, format: Static[Format], rounding: Static[Roundi
     return round_to_format(x, format, rounding)
 
 
+def never_underflows(signature: Signature) -> bool:
+    """Whether every result is a multiple of the format's smallest subnormal number."""
+    name, quanta = signature.operation.name, [each.quantum for each in signature.formats]
+    if name in ("add", "sub", "cast"):
+        return min(quanta) >= signature.format.quantum
+    if name == "mul":
+        return sum(quanta) >= signature.format.quantum
+    return name in ("round_to_integral", "cast_from_int") and signature.format.quantum <= 0
+
+
 @runtime
-def finish(rounded: float, x: float, format: Static[Format], rounding: Static[Rounding]) -> float:
+def round_result(x: float, signature: Static[Signature], in_a_chain: Static[bool]) -> float:
+    """Rounds the double that a basic op gave, in the cheapest way that is right for that op."""
+    format, rounding = signature.format, signature.rounding
+    if only_selects(signature):
+        return settle(x, format, rounding)
+    if never_underflows(signature) and (can_split(format, rounding.mode) or not in_a_chain):
+        return round_without_underflow(x, format, rounding)
+    return round_in_a_chain(x, format, rounding) if in_a_chain else round_to_format(x, format, rounding)
+
+
+@runtime
+def finish(
+    rounded: float, overflows: bool, x: float, format: Static[Format], rounding: Static[Rounding]
+) -> float:
     """Applies the format's range and special values to the rounded magnitude of x, and restores the sign."""
-    beyond = largest = format.limits.largest
+    beyond = format.limits.largest
     if format.has_nan and not rounding.saturate:
         mode = rounding.mode
         if mode.is_nearest or points_outward(is_negative(x), mode) or abs(x) == math.inf:
             beyond = math.inf if format.has_infinity else math.nan
-    result = math.copysign(beyond if rounded > largest else rounded, x)
+    result = math.copysign(beyond if overflows else rounded, x)
     if rounding.flush:
         result = flushed(result, format)
     if not format.has_nan and x != x:
@@ -112,7 +203,7 @@ def finish(rounded: float, x: float, format: Static[Format], rounding: Static[Ro
 def settle(x: float, format: Static[Format], rounding: Static[Rounding]) -> float:
     """Rounds a number whose magnitude the format holds, which leaves only its special values to see to."""
     if rounding.flush or rounding.saturate or not format.has_negative_zero:
-        return finish(abs(x), x, format, rounding)
+        return finish(abs(x), abs(x) > format.limits.largest, x, format, rounding)
     return x
 
 
