@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Plan:
+    entry: str
+    """The function whose variables go by their bare names. Another's are `function.name`."""
     formats: tuple[tuple[str, str], ...] = ()
     """Variables and arrays by name, each with a format of its own."""
     is_reference: bool = False

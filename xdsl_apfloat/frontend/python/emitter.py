@@ -21,7 +21,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from xdsl_apfloat.dialects import pydm
-from xdsl_apfloat.dialects.pydm.control import options_attribute
+from xdsl_apfloat.dialects.pydm.control import Options, options_attribute
 from xdsl_apfloat.dialects.pydm.values import DTYPES
 from xdsl_apfloat.errors import CompileError
 from xdsl_apfloat.frontend.python.names import (
@@ -42,6 +42,8 @@ class Module(Protocol):
         """The name of the `pydm.func` for a function or a `Definition`, which is imported in its turn."""
 
     def is_entry(self, function: object) -> bool: ...
+
+    def scope(self, options: Options) -> Options: ...
 
 
 class Emitter:
@@ -156,6 +158,7 @@ class Emitter:
                 return self.value(pydm.BuiltinOp, path=path)
             case Decorated(function, options):
                 # An entry point that recurses keeps the options that it was called with.
+                options = self.module.scope(options)
                 own = options_attribute(options) if options and not self.module.is_entry(function) else None
                 return self.value(
                     pydm.FunctionOp, callee=SymbolRefAttr(self.module.symbol_of(function)), precision=own

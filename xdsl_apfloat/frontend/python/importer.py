@@ -17,6 +17,8 @@ from xdsl_apfloat.frontend.python.files import PythonFile, evaluate
 from xdsl_apfloat.frontend.python.names import Definition, External, Refusal, definition_of
 from xdsl_apfloat.frontend.python.scopes import local_names
 from xdsl_apfloat.frontend.python.statements import Statements
+from xdsl_apfloat.frontend.python.variables import PlannedStatements
+from xdsl_apfloat.language.plans import Plan
 
 MISSING = "missing"
 """The builtin that stands for an argument that was left out."""
@@ -30,8 +32,8 @@ _ANNOTATED: dict[object, Attribute] = {
 
 
 class Importer:
-    def __init__(self) -> None:
-        self.module = ModuleOp([])
+    def __init__(self, plan: Plan | None = None) -> None:
+        self.module, self._plan = ModuleOp([]), plan
         self.functions: dict[str, pydm.FuncOp] = {}
         self._symbols: dict[object, str] = {}
         self._pending: list[tuple[str, object]] = []
@@ -53,6 +55,12 @@ class Importer:
     def is_entry(self, function: object) -> bool:
         return function is self._entry
 
+    def scope(self, options: Options) -> Options:
+        """What takes effect of the options of a `precision` scope or a callee."""
+        if self._plan and self._plan.is_reference:
+            return {name: value for name, value in options.items() if name == "rounding"}
+        return options
+
     def add(self, function: object) -> pydm.FuncOp:
         """The private `pydm.func` of a function or a `Definition`."""
         symbol = self.symbol_of(function)
@@ -60,7 +68,7 @@ class Importer:
             name, entry = self._pending.pop(0)
             definition = entry if isinstance(entry, Definition) else definition_of(cast(FunctionType, entry))
             try:
-                self.functions[name] = op = self._import(name, definition)
+                self.functions[name] = op = self._import(name, definition, self.is_entry(entry))
             except RecursionError:
                 message = "this function nests too deeply; give its parts names of their own"
                 raise CompileError(message, definition.position(definition.tree)) from None
@@ -73,16 +81,23 @@ class Importer:
         op.sym_visibility, op.precision = None, options_attribute(options) if options else None
         return op
 
-    def _import(self, symbol: str, definition: Definition) -> pydm.FuncOp:
+    def _import(self, symbol: str, definition: Definition, is_entry: bool) -> pydm.FuncOp:
         tree, block = definition.tree, Block()
         parameters = list(_parameters(tree.args))
-        names = {node.arg for _, node, _ in parameters if node}
+        names = [node.arg for _, node, _ in parameters if node]
         body: list[ast.stmt] = (
             tree.body
             if isinstance(tree, ast.FunctionDef)
             else [ast.copy_location(ast.Return(tree.body), tree.body)]
         )
-        walker = Statements(self, definition, block, names | set(local_names(ast.Module(body, []))))
+        variables = {*names, *local_names(ast.Module(body, []))}
+        walker = (
+            PlannedStatements(
+                self, definition, block, variables, self._plan, "" if is_entry else f"{symbol}."
+            )
+            if self._plan and (self._plan.formats or self._plan.measures)
+            else Statements(self, definition, block, variables)
+        )
         if tree.args.kwarg:
             raise CompileError(
                 "`**` cannot be compiled; name each keyword", definition.position(tree.args.kwarg)
@@ -91,7 +106,7 @@ class Importer:
             if node:
                 with walker.at(node):
                     _receive(walker, node, default)
-        walker.statements(body)
+        walker.body(names, body)
         written = ArrayAttr(StringAttr(text) for text, _, _ in parameters)
         properties = {
             "sym_name": StringAttr(symbol),

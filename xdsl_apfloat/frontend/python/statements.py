@@ -2,7 +2,7 @@
 
 import ast
 import builtins
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, StringAttr, UnitAttr, i1, i64
 from xdsl.ir import SSAValue
@@ -27,6 +27,10 @@ _ADVICE = {
 class Statements(Expressions):
     _handlers: tuple[tuple[str | None, SSAValue], ...] = ()
     """The failures that are being handled, innermost last, each with its name."""
+
+    def body(self, parameters: Sequence[str], nodes: list[ast.stmt]) -> None:
+        """Of the function, once its parameters have their values."""
+        self.statements(nodes)
 
     def statements(self, nodes: list[ast.stmt]) -> None:
         for node in nodes:
@@ -85,7 +89,7 @@ class Statements(Expressions):
             case ast.With([ast.withitem(ast.Call(callee) as call, None)], body) if self.static(
                 callee
             ) == External(f"{PACKAGE}.precision"):
-                options = options_attribute(options_in(call, self.look_up))
+                options = options_attribute(self.module.scope(options_in(call, self.look_up)))
                 self.emit(pydm.PrecisionOp, regions=[self.region(self._suite(body))], options=options)
             case _:
                 advice = _ADVICE.get(type(node))
@@ -115,7 +119,10 @@ class Statements(Expressions):
                     for inner, item in zip(targets, op.results, strict=True):
                         self.assign(inner.value if isinstance(inner, ast.Starred) else inner, item)
                 case _:
-                    self.emit(pydm.SetItemOp, *self._place(target), value)
+                    self._store_item(target, *self._place(target), value)
+
+    def _store_item(self, target: ast.expr, container: SSAValue, index: SSAValue, value: SSAValue) -> None:
+        self.emit(pydm.SetItemOp, container, index, value)
 
     def _update(self, node: ast.AugAssign) -> None:
         name = f"i{operator_name(node.op).rstrip('_')}"
@@ -125,7 +132,7 @@ class Statements(Expressions):
         else:
             place = self._place(node.target)
             operands = self.value(pydm.GetItemOp, *place), self.expression(node.value)
-            self.emit(pydm.SetItemOp, *place, self.value(pydm.BinaryOp, *operands, operator=name))
+            self._store_item(node.target, *place, self.value(pydm.BinaryOp, *operands, operator=name))
 
     def _delete(self, target: ast.expr) -> None:
         if isinstance(target, ast.Name):
