@@ -1,6 +1,7 @@
-"""Fixtures that run the commands in this process, which spares each test the import of xDSL."""
+"""A temporary compile cache, and the commands run in this process, which spares each test the imports."""
 
 import io
+import os
 from typing import NamedTuple
 
 import pytest
@@ -13,6 +14,24 @@ class Outcome(NamedTuple):
     status: int
     out: str
     err: str
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_cache(tmp_path_factory):
+    """One compile cache for a run, which its workers share."""
+    base = tmp_path_factory.getbasetemp()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(
+            "APFLOAT_CACHE", str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache")
+        )
+        yield
+
+
+@pytest.fixture
+def monkeypatch(monkeypatch, tmp_path_factory):
+    """A test that patches may change the compiler, which the cache cannot see, so it gets one of its own."""
+    monkeypatch.setenv("APFLOAT_CACHE", str(tmp_path_factory.mktemp("cache")))
+    return monkeypatch
 
 
 def _runner(main, capsys, monkeypatch):

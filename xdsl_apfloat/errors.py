@@ -4,6 +4,7 @@ import linecache
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import (
@@ -107,8 +108,25 @@ class CompileWarning(_Located, UserWarning):
     severity = "warning"
 
 
+_RECORDS: ContextVar[tuple[list[CompileWarning], ...]] = ContextVar("records", default=())
+
+
 def warn(message: str, place: Place) -> None:
-    warnings.warn(CompileWarning(message, place), stacklevel=2)
+    warning = CompileWarning(message, place)
+    for record in _RECORDS.get():
+        record.append(warning)
+    warnings.warn(warning, stacklevel=2)
+
+
+@contextmanager
+def recording_warnings() -> Iterator[list[CompileWarning]]:
+    """Those of this thread, whatever the filters do with them."""
+    record: list[CompileWarning] = []
+    token = _RECORDS.set((*_RECORDS.get(), record))
+    try:
+        yield record
+    finally:
+        _RECORDS.reset(token)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from random_programs import write_program
 from running import seeded
 
 import xdsl_apfloat as ap
-from xdsl_apfloat.api.program import Program
+from xdsl_apfloat.api import building
 from xdsl_apfloat.api.python.heap import Heap
 from xdsl_apfloat.frontend.mlir import verify
 from xdsl_apfloat.language.codes import TypeCode
@@ -82,10 +82,10 @@ def audit(heap):
 @pytest.fixture
 def audits(monkeypatch):
     """One for each call. Modules are verified too, before and after their variants are lowered."""
-    found, release, link, build = [], Heap.release, Specializer.link, Program.__init__
+    found, release, link, lower = [], Heap.release, Specializer.link, building.lower
     monkeypatch.setattr(Heap, "release", lambda heap: (found.append(audit(heap)), release(heap)))
     monkeypatch.setattr(Specializer, "link", lambda self: link(self) or verify(self.table))
-    monkeypatch.setattr(Program, "__init__", lambda self, it, *rest: verify(it) or build(self, it, *rest))
+    monkeypatch.setattr(building, "lower", lambda it, *rest: verify(it) or lower(it, *rest))
     return found
 
 

@@ -1,4 +1,4 @@
-"""`ap.compile`."""
+"""`ap.compile`. The compiler is imported only where the cache has no answer."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -6,23 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
+from xdsl_apfloat.api.guarding import compiling
 from xdsl_apfloat.api.outlines import Outline, module_from, outline_of
-from xdsl_apfloat.api.program import Program
+from xdsl_apfloat.api.program import Image, Program
 from xdsl_apfloat.api.settings import Settings
 from xdsl_apfloat.errors import quoting
-from xdsl_apfloat.frontend.mlir import parse_mlir, read_source, verify
-from xdsl_apfloat.frontend.python.files import PythonFile
-from xdsl_apfloat.lowering.link import link
-from xdsl_apfloat.lowering.lower import lower_to_floats
+from xdsl_apfloat.frontend.sources import read_source
 from xdsl_apfloat.numerics.formats import Format
-from xdsl_apfloat.transforms.op_mode import emulate_small_floats
 
 _TEXT_NAME = "<string>"
 
 
+@compiling
 def compile(
     source: str | os.PathLike[str] | ModuleOp,
     format: str | Format | None = None,
@@ -47,12 +44,15 @@ def compile(
     settings = Settings(format, rounding, flush, saturate, mode, lowering, engine, seed)
     if isinstance(source, os.PathLike) and (path := Path(source)).suffix.lower() == ".py":
         from xdsl_apfloat.api.jitting import PythonProgram
+        from xdsl_apfloat.frontend.python.files import PythonFile
 
         return PythonProgram(PythonFile(read_source(path), str(path)), settings)
     name, text = _TEXT_NAME, source if isinstance(source, str) else ""
     if isinstance(source, os.PathLike):
         name, text = os.fspath(source), read_source(Path(source))
     elif isinstance(source, ModuleOp):
+        from xdsl_apfloat.frontend.verification import verify
+
         verify(source)
     elif not isinstance(source, str):
         raise TypeError(f"expected MLIR text, a Path or a ModuleOp, not {type(source).__name__}")
@@ -86,17 +86,37 @@ class Origin:
             self.checked,
         )
 
+    @compiling
     def compile(self) -> Program:
         with quoting(self.name, self.text):
-            program = Program(
-                self.prepare(self.settings), self.settings.engine, self.settings.lowering, self.checked
-            )
+            program = self._program()
         program.remember(self)
         return program
 
+    def _program(self) -> Program:
+        settings = self.settings
+        # A library is any Python at all, so no key could tell what it does.
+        if settings.engine != "jit" or self.libraries:
+            return Program(self.prepare(settings), settings.engine, settings.lowering, self.checked)
+        from xdsl_apfloat.engines import native
+
+        return Program.from_image(native.cached(vars(self), self._image))
+
+    def _image(self) -> Image:
+        from xdsl_apfloat.api.building import image_of
+
+        return image_of(self.prepare(self.settings), self.settings.lowering, self.checked)
+
+    @compiling
     def prepare(self, settings: Settings) -> ModuleOp:
         """A new module, in which the `apfloat` dialect is the last of ours."""
-        module = module_from(self.outline) if self.outline else parse_mlir(self.text, self.name)
+        from xdsl.context import Context
+
+        from xdsl_apfloat.lowering.link import link
+        from xdsl_apfloat.lowering.lower import lower_to_floats
+        from xdsl_apfloat.transforms.op_mode import emulate_small_floats
+
+        module = self._read()
         for library in self.libraries:
             link(module, vars(library))
         if truncation := settings.truncation():
@@ -104,3 +124,10 @@ class Origin:
         lower_to_floats(module)
         emulate_small_floats(module)
         return module
+
+    def _read(self) -> ModuleOp:
+        if self.outline:
+            return module_from(self.outline)
+        from xdsl_apfloat.frontend.mlir import parse_mlir
+
+        return parse_mlir(self.text, self.name)

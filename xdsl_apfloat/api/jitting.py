@@ -7,9 +7,6 @@ from dataclasses import replace
 from types import FunctionType
 from typing import Any, cast, overload
 
-from xdsl.dialects.builtin import ModuleOp
-
-from xdsl_apfloat.api.program import Function, Program
 from xdsl_apfloat.api.python.arguments import type_of
 from xdsl_apfloat.api.python.compiled import Build, Compiled
 from xdsl_apfloat.api.settings import Settings
@@ -17,7 +14,7 @@ from xdsl_apfloat.frontend.python.files import PythonFile
 from xdsl_apfloat.frontend.python.importer import MISSING, signature_of_definition
 from xdsl_apfloat.frontend.python.names import Decorated, Definition
 from xdsl_apfloat.lowering.python.kinds import Builtin, Known, Type
-from xdsl_apfloat.lowering.variants import lower_variants
+from xdsl_apfloat.numerics import environment
 from xdsl_apfloat.numerics.formats import Format
 
 _LEFT_OUT = Known(Builtin(MISSING))
@@ -63,19 +60,15 @@ class JitFunction:
         """For studies, which change the code before it runs."""
         return JitFunction(self._function, settings, build)
 
-    def _build_plainly(self, module: ModuleOp, name: str) -> Function:
-        lower_variants(module)
-        return Program(module, self.settings.engine, self.settings.lowering)[name]
-
-    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        if not environment.is_default():
+            return environment.call_in_default(self, *arguments, **keywords)
         if keywords or len(arguments) != self._plain_count:
             arguments, types = self._bind(arguments, keywords)
         else:
             types = tuple(map(type_of, arguments))
         if (compiled := self._compiled.get(types)) is None:
-            compiled = Compiled(
-                self._function, types, self.as_callee.options, self._build or self._build_plainly
-            )
+            compiled = Compiled(self._function, types, self.settings, self._build)
             self._compiled[types] = compiled
         return compiled(arguments)
 

@@ -2,25 +2,46 @@
 
 import operator
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from xdsl.dialects.builtin import FunctionType, MemRefType, ModuleOp
 from xdsl.ir import Attribute
 
 from xdsl_apfloat.api.arrays import ArrayConverter, dtype_of, memory_of
+from xdsl_apfloat.api.guarding import compiling
 from xdsl_apfloat.api.scalars import Converter, scalar_converter
 from xdsl_apfloat.engines.engine import Callee
 from xdsl_apfloat.errors import OptionError, Position, position_of
-from xdsl_apfloat.lowering.lower import lower
-from xdsl_apfloat.targets.walker.symbols import public_functions
+from xdsl_apfloat.numerics import environment
 
 if TYPE_CHECKING:
     from xdsl_apfloat.api.compiling import Origin
+    from xdsl_apfloat.engines.jit import MachineCode
 
 __all__ = ["ENGINES", "Function", "Program", "dtype_of"]
 
 ENGINES = ("jit", "interpreter")
+
+
+class Signature(NamedTuple):
+    type: FunctionType
+    position: Position | None
+
+
+class Image(NamedTuple):
+    """A program for the JIT, as the cache holds it."""
+
+    signatures: dict[str, Signature]
+    code: "MachineCode"
+
+
+def signatures_of(module: ModuleOp) -> dict[str, Signature]:
+    from xdsl_apfloat.targets.walker.symbols import public_functions
+
+    return {
+        name: Signature(op.function_type, position_of(op)) for name, op in public_functions(module).items()
+    }
 
 
 class _Recipe:
@@ -70,6 +91,8 @@ class Function:
         return f"<function @{self.name} : {self._type}>"
 
     def __call__(self, *arguments: Any) -> Any:
+        if not environment.is_default():
+            return environment.call_in_default(self, *arguments)
         if len(arguments) != len(self._parameters):
             types = ", ".join(map(str, self.parameter_types))
             raise TypeError(
@@ -101,19 +124,39 @@ class Program(Mapping[str, Function]):
     the bounds of every access and view, as the interpreter always does.
     """
 
+    @compiling
     def __init__(
         self, module: ModuleOp, engine: str = "jit", lowering: str = "auto", checked: bool = False
     ) -> None:
-        if engine not in ENGINES:
+        # Each engine is imported only when it is used: the interpreter does without llvmlite.
+        if engine == "interpreter":
+            from xdsl_apfloat.engines import interpreter
+
+            self._bind(signatures_of(module), interpreter.compile_module(module))
+        elif engine == "jit":
+            from xdsl_apfloat.api.building import image_of
+
+            self._load(image_of(module, lowering, checked))
+        else:
             raise OptionError(f"unknown engine {engine!r}; choose one of {', '.join(ENGINES)}")
-        # Lowering turns float types into integers, so the signatures are read first.
-        signatures = {
-            name: (op.function_type, position_of(op)) for name, op in public_functions(module).items()
-        }
-        callees = _compile(module, engine, lowering, checked)
+
+    @classmethod
+    def from_image(cls, image: Image) -> "Program":
+        """Private."""
+        program = cls.__new__(cls)
+        program._load(image)
+        return program
+
+    def _load(self, image: Image) -> None:
+        from xdsl_apfloat.engines import jit
+
+        self._bind(image.signatures, jit.load(image.code))
+
+    def _bind(self, signatures: dict[str, Signature], callees: dict[str, Callee]) -> None:
         self._recipe = _Recipe()
         self._functions = {
-            name: Function(name, *signatures[name], callees[name], self._recipe) for name in signatures
+            name: Function(name, *signature, callees[name], self._recipe)
+            for name, signature in signatures.items()
         }
 
     def remember(self, origin: "Origin") -> None:
@@ -137,15 +180,3 @@ class Program(Mapping[str, Function]):
 
     def __repr__(self) -> str:
         return f"<Program of {', '.join(f'@{name}' for name in self) or 'no public functions'}>"
-
-
-def _compile(module: ModuleOp, engine: str, lowering: str, checked: bool) -> dict[str, Callee]:
-    # Each engine is imported only when it is used: the interpreter does without llvmlite.
-    if engine == "interpreter":
-        from xdsl_apfloat.engines import interpreter
-
-        return interpreter.compile_module(module)
-    from xdsl_apfloat.engines import jit
-
-    lower(module, lowering)
-    return jit.compile_module(module, checked)

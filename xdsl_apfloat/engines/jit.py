@@ -1,20 +1,15 @@
-"""The JIT: compiles a lowered module through LLVM, and calls it through ctypes, which releases the GIL."""
+"""The JIT: loads machine code, and calls it through ctypes, which releases the GIL."""
 
 import ctypes
 import struct
 import threading
 from collections.abc import Sequence
-from typing import Any
-
-from xdsl.dialects.builtin import ModuleOp
+from typing import Any, NamedTuple
 
 from xdsl_apfloat.engines import native
 from xdsl_apfloat.engines.engine import Callee, Memory
 from xdsl_apfloat.targets.llvm.frame import Field, slot_offsets
-from xdsl_apfloat.targets.llvm.writer import symbol
-from xdsl_apfloat.targets.llvm_ir import Translation, translate
-from xdsl_apfloat.targets.walker.module import Entry
-from xdsl_apfloat.targets.walker.writer import F64, POINTER, Scalar
+from xdsl_apfloat.targets.walker.writer import F64, POINTER, Failure, Scalar
 
 _LIBC = ctypes.CDLL(None)
 # With no argument types, ctypes passes the frame as a pointer without a costly conversion.
@@ -22,14 +17,34 @@ _ENTRY_POINT = ctypes.CFUNCTYPE(ctypes.c_int)
 _STACK_RESERVE = 256 << 10
 
 
-def compile_module(module: ModuleOp, checked: bool) -> dict[str, Callee]:
-    translation = translate(module, checked)
-    if not translation.entries:
+class EntryPoint(NamedTuple):
+    symbol: str
+    parameters: list[Scalar]
+    results: list[Scalar]
+    written: frozenset[int]
+
+
+class MachineCode(NamedTuple):
+    """An object file, and what it takes to call it. It holds no IR."""
+
+    contents: bytes
+    entries: dict[str, EntryPoint]
+    failures: list[Failure]
+    globals: list[tuple[str, int, bool]]
+    """The symbol and size of each, and whether it is constant."""
+    recurses: bool
+
+
+def load(code: MachineCode) -> dict[str, Callee]:
+    if not code.entries:
         return {}
-    exports = [symbol("entry", name) for name in translation.entries]
-    exports += [variable.symbol for variable in translation.globals]
-    library = native.Library(native.compile_object(translation.text), exports)
-    return {name: _bind(name, entry, translation, library) for name, entry in translation.entries.items()}
+    exports = [entry.symbol for entry in code.entries.values()] + [symbol for symbol, _, _ in code.globals]
+    library = native.Library(code.contents, exports)
+    variables = [
+        Memory(library.addresses[symbol], size, library, not constant)
+        for symbol, size, constant in code.globals
+    ]
+    return {name: _bind(entry, code, library, variables) for name, entry in code.entries.items()}
 
 
 def _slots(padding: int, scalars: Sequence[Scalar]) -> struct.Struct:
@@ -38,9 +53,8 @@ def _slots(padding: int, scalars: Sequence[Scalar]) -> struct.Struct:
     return struct.Struct(f"@{padding}x{''.join(codes)}")
 
 
-def _bind(name: str, entry: Entry, translation: Translation, library: native.Library) -> Callee:
-    address = library.addresses[symbol("entry", name)]
-    entry_point = _ENTRY_POINT(address)
+def _bind(entry: EntryPoint, code: MachineCode, library: native.Library, variables: list[Memory]) -> Callee:
+    entry_point = _ENTRY_POINT(library.addresses[entry.symbol])
     # Without this, the code could be freed while the function is still in use.
     entry_point.library = library  # type: ignore[attr-defined]
     offsets = slot_offsets([*entry.parameters, *entry.results])
@@ -49,11 +63,7 @@ def _bind(name: str, entry: Entry, translation: Translation, library: native.Lib
     unpack = _slots(offsets[len(entry.parameters)], entry.results).unpack_from
     wide_parameters = [(i, scalar.size) for i, scalar in enumerate(entry.parameters) if scalar.size > 8]
     has_wide_results = any(scalar.size > 8 for scalar in entry.results)
-    returns_memory, failures, recurses = POINTER in entry.results, translation.failures, translation.recurses
-    variables = [
-        Memory(library.addresses[name], size, library, not constant)
-        for name, size, constant in translation.globals
-    ]
+    returns_memory, failures, recurses = POINTER in entry.results, code.failures, code.recurses
 
     def run(arguments: list[Any]) -> tuple[Sequence[Any], Sequence[Memory]]:
         for i, size in wide_parameters:

@@ -1,21 +1,25 @@
 """Turns LLVM IR into code for this CPU, and loads it. Only this module uses llvmlite."""
 
+import functools
+import os
 import re
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import llvmlite.binding as llvm
 from llvmlite.binding.newpassmanagers import NewPassManager
 
+from xdsl_apfloat.engines import cache
 from xdsl_apfloat.errors import CompileError
 from xdsl_apfloat.targets.llvm import support
 
 # llvmlite locks each call, but the target machine is shared across several.
 _LOCK = threading.RLock()
+# A child has none of the other threads, and would wait for ever for one that was compiling.
+os.register_at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release)
 
 # LLVM 22.1 may give `vmovmsk` one of the 16 registers that AVX-512 adds. The instruction cannot name those,
 # and is silently encoded with another register. The bytes tell only that there may be such an instruction.
@@ -23,21 +27,30 @@ _MASK_MOVE = re.compile(rb"(?:\xc5.|\xc4..)[\x50\xd7][\xc0-\xff]", re.DOTALL)
 _UNENCODABLE_MASK_MOVE = re.compile(r"movmsk\w*\s+%[xy]mm(?:1[6-9]|[23]\d)")
 
 
-@cache
-def _machine(without_avx512: bool = False) -> Any:
+_Result = TypeVar("_Result")
+
+
+@functools.cache
+def _host() -> tuple[str, str, str]:
+    """The triple, the CPU and its features."""
+    return llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+
+
+@functools.cache
+def _machine(without_avx512: bool = False, cpu: str | None = None) -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    name, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+    triple, name, features = (_host()[0], cpu, "") if cpu else _host()
     features += ",-avx512f" * without_avx512
-    target = llvm.Target.from_triple(llvm.get_process_triple())
+    target = llvm.Target.from_triple(triple)
     return target.create_target_machine(name, features, opt=3, reloc="pic", codemodel="small")
 
 
 @contextmanager
-def optimized(text: str, without_avx512: bool = False) -> Iterator[Any]:
+def optimized(text: str, without_avx512: bool = False, cpu: str | None = None) -> Iterator[Any]:
     """The module at O3. It has a context of its own, so that its types and constants go when it does."""
     with _LOCK:
-        machine = _machine(without_avx512)
+        machine = _machine(without_avx512, cpu)
         heading = f'target triple = "{machine.triple}"\ntarget datalayout = "{machine.target_data}"\n'
         with llvm.create_context() as context, llvm.parse_assembly(heading + text, context) as module:
             module.verify()
@@ -52,24 +65,35 @@ def optimized(text: str, without_avx512: bool = False) -> Iterator[Any]:
             yield module
 
 
-def compile_object(text: str) -> bytes:
-    with optimized(text) as module:
-        image = bytes(_machine().emit_object(module))
-    if not (_MASK_MOVE.search(image) and _is_misencoded(text)):
+def cached(inputs: object, make: Callable[[], _Result]) -> _Result:
+    """The compile cache, for a result that holds code for this CPU."""
+    return cache.cached((_host(), inputs), make)
+
+
+def compile_object(text: str, cpu: str | None = None) -> bytes:
+    """For this CPU, or for another of its architecture. LLVM ends the process on a name that it lacks."""
+    # Studies change their IR in ways that no other key describes, so this step is cached on its own.
+    return cached((text, cpu), lambda: _compile(text, cpu))
+
+
+def _compile(text: str, cpu: str | None) -> bytes:
+    with optimized(text, cpu=cpu) as module:
+        image = bytes(_machine(cpu=cpu).emit_object(module))
+    if not (_MASK_MOVE.search(image) and _is_misencoded(text, cpu)):
         return image
-    with optimized(text, without_avx512=True) as module:
-        return bytes(_machine(without_avx512=True).emit_object(module))
+    with optimized(text, without_avx512=True, cpu=cpu) as module:
+        return bytes(_machine(without_avx512=True, cpu=cpu).emit_object(module))
 
 
-def _is_misencoded(text: str) -> bool:
-    if not llvm.get_host_cpu_features().get("avx512f"):
+def _is_misencoded(text: str, cpu: str | None) -> bool:
+    if cpu is None and not llvm.get_host_cpu_features().get("avx512f"):
         return False
     # Emitting code changes a module, so this starts from the text again.
-    with optimized(text) as module:
-        return bool(_UNENCODABLE_MASK_MOVE.search(_machine().emit_assembly(module)))
+    with optimized(text, cpu=cpu) as module:
+        return bool(_UNENCODABLE_MASK_MOVE.search(_machine(cpu=cpu).emit_assembly(module)))
 
 
-@cache
+@functools.cache
 def _compiler_runtime() -> bytes:
     return compile_object(support.compiler_runtime())
 

@@ -1,34 +1,29 @@
 """One Python function, compiled for one combination of argument types."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from types import CodeType, TracebackType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from xdsl.dialects.builtin import ModuleOp, UnitAttr, i64
+from xdsl.dialects.builtin import ModuleOp
 
-from xdsl_apfloat.api import rounding
+from xdsl_apfloat.api.guarding import compiling
+from xdsl_apfloat.api.program import Image, Program
 from xdsl_apfloat.api.python import arguments
+from xdsl_apfloat.api.python.convention import Convention, with_shadows
 from xdsl_apfloat.api.python.heap import Heap
-from xdsl_apfloat.api.python.results import Results, can_return
-from xdsl_apfloat.api.python.shadows import ShadowCopies
+from xdsl_apfloat.api.python.importing import Imported
+from xdsl_apfloat.api.python.results import Results
+from xdsl_apfloat.api.settings import Settings
 from xdsl_apfloat.dialects import variant
-from xdsl_apfloat.dialects.pydm.control import Options
-from xdsl_apfloat.errors import CompileError, ExecutionError, Position
-from xdsl_apfloat.frontend.python.importer import Importer
-from xdsl_apfloat.frontend.python.names import Decorated
-from xdsl_apfloat.lowering.python.arrays import NeedsShadows
-from xdsl_apfloat.lowering.python.calls import Function
-from xdsl_apfloat.lowering.python.frame import Precision
-from xdsl_apfloat.lowering.python.kinds import NONE, Known, Record, Type
-from xdsl_apfloat.lowering.python.specializer import Passed, Specializer
-from xdsl_apfloat.lowering.variants import CALLER_OWNS_HEAP
-from xdsl_apfloat.numerics.formats import Format
+from xdsl_apfloat.errors import ExecutionError, Position
+from xdsl_apfloat.lowering.python.kinds import Record, Type
+from xdsl_apfloat.lowering.python.specializer import Passed
 from xdsl_apfloat.rtl.heap import EXHAUSTED
 from xdsl_apfloat.targets.walker.writer import TOO_DEEP
-from xdsl_apfloat.transforms.moving import for_operands
+
+if TYPE_CHECKING:
+    from xdsl_apfloat.api.python.shadows import ShadowCopies
 
 Build = Callable[[ModuleOp, str], Any]
 """Takes a specialized module the rest of the way, and gives its function of that name."""
@@ -36,59 +31,52 @@ Build = Callable[[ModuleOp, str], Any]
 _ENGINE_FAILURES = {EXHAUSTED: MemoryError, TOO_DEEP: RecursionError}
 
 
+def _load(imported: Imported, settings: Settings) -> tuple[Convention, Any]:
+    """From the cache, which is filled first if need be."""
+    from xdsl_apfloat.engines import native
+
+    def make() -> tuple[Convention, Image]:
+        from xdsl_apfloat.api.building import image_of
+        from xdsl_apfloat.api.python.specializing import specialize
+        from xdsl_apfloat.lowering.variants import lower_variants
+
+        module, convention = specialize(imported)
+        lower_variants(module)
+        return convention, image_of(module, settings.lowering, checked=False)
+
+    convention, image = native.cached((imported.inputs(), settings), make)
+    return convention, Program.from_image(image)[convention.symbol]
+
+
+def _build(imported: Imported, build: Build | None) -> tuple[Convention, Any]:
+    """For a study, or else for the interpreter."""
+    from xdsl_apfloat.api.python.specializing import specialize
+    from xdsl_apfloat.lowering.variants import lower_variants
+
+    module, convention = specialize(imported)
+    if build:
+        return convention, build(module, convention.symbol)
+    lower_variants(module)
+    return convention, Program(module, "interpreter")[convention.symbol]
+
+
 class Compiled:
-    def __init__(self, function: object, types: Sequence[Type], options: Options, build: Build) -> None:
-        self._memory = (Precision().within(options) if options else Precision()).memory
-        self._types, self._shadowed = list(types), list[int]()
-        try:
-            self._compile(function, options, build)
-        except NeedsShadows:
-            self._types = [self._with_shadows(type) for type in types]
-            parts = [leaf for type in self._types for leaf in _leaves(type) for _ in leaf.parts]
-            self._shadowed = [
-                i
-                for i, part in enumerate(parts)
-                if isinstance(part, Passed) and part.array and part.array.shadow
-            ]
-            self._compile(function, options, build)
-
-    def _with_shadows(self, type: Type) -> Type:
-        if isinstance(type, Record):
-            return replace(type, items=tuple(map(self._with_shadows, type.items)))
-        format = self._memory and self._memory.format
-        if not (format and isinstance(type, Passed) and type.array and type.array.dtype.startswith("float")):
-            return type
-        if Format(type.array.dtype).holds(format):
-            return type
-        return arguments.array_type(
-            np.dtype(type.array.dtype), type.array.rank, "any", type.is_writable, format
-        )
-
-    def _compile(self, function: object, options: Options, build: Build) -> None:
-        importer = Importer()
-        entry = importer.add_entry(function, options)
-
-        def resolved(type: Type) -> Type:
-            if isinstance(type, Record):
-                return replace(type, items=tuple(map(resolved, type.items)))
-            if isinstance(type, Known) and isinstance(type.value, Decorated):
-                return Known(Function(importer.add(type.value.function), tuple(type.value.options.items())))
-            return type
-
-        parameters = list(map(resolved, self._types))
-        specializer = Specializer(importer.module)
-        made = specializer.entry(entry, parameters, i64)
-        self._result, self._failures = made.result or NONE, specializer.failures
-        self._parcel_types = specializer.parcel_types
-        if not can_return(self._result):
-            raise CompileError(f"a {self._result} cannot be returned from compiled code", entry)
-        assert made.op is not None
-        made.op.attributes[CALLER_OWNS_HEAP] = UnitAttr()
-        specializer.link()
-        self._name, self._function = made.symbol, build(importer.module, made.symbol)
-        self._takes_heap = len(self._function.parameter_types) > sum(len(type.parts) for type in parameters)
+    @compiling
+    def __init__(
+        self, function: object, types: Sequence[Type], settings: Settings, build: Build | None
+    ) -> None:
+        imported = Imported(function, types, settings.precision())
+        is_cached = settings.engine == "jit" and build is None
+        convention, self._function = _load(imported, settings) if is_cached else _build(imported, build)
+        self._name, self._result, self._failures, self._parcel_types, self._memory, has_shadows = convention
+        self._types = with_shadows(types, self._memory) if has_shadows else types
+        parts = [leaf for type in self._types for leaf in _leaves(type) for _ in leaf.parts]
+        self._shadowed = [
+            i for i, part in enumerate(parts) if isinstance(part, Passed) and part.array and part.array.shadow
+        ]
+        self._takes_heap = len(self._function.parameter_types) > len(parts)
         reads_heap = variant.VALUE in self._result.parts
-        self._needs_heap = self._takes_heap or reads_heap or any(map(arguments.uses_heap, parameters))
+        self._needs_heap = self._takes_heap or reads_heap or any(map(arguments.uses_heap, types))
 
     def __call__(self, values: Sequence[Any]) -> Any:
         heap = self._new_heap() if self._needs_heap else None
@@ -124,8 +112,10 @@ class Compiled:
 
     def _new_heap(self) -> Heap:
         memory = self._memory
-        if memory is None or memory.format is None or not memory.format.fits_double:
+        if memory is None or not memory.format.fits_double:
             return Heap(None)
+        from xdsl_apfloat.api import rounding
+
         return Heap(
             partial(
                 rounding.round,
@@ -135,12 +125,11 @@ class Compiled:
             )
         )
 
-    def _replace_by_shadows(self, parts: list[Any]) -> ShadowCopies:
+    def _replace_by_shadows(self, parts: list[Any]) -> "ShadowCopies":
+        from xdsl_apfloat.api.python.shadows import ShadowCopies
+
         assert self._memory is not None
-        assert self._memory.format is not None
-        shadows = ShadowCopies(
-            [parts[i] for i in self._shadowed], self._memory.format, for_operands(self._memory.rounding)
-        )
+        shadows = ShadowCopies([parts[i] for i in self._shadowed], *self._memory)
         for i in self._shadowed:
             parts[i] = shadows.shadow_of(parts[i])
         return shadows

@@ -5,6 +5,7 @@ import os
 import struct
 import threading
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, cast
 
 import numpy as np
@@ -52,7 +53,9 @@ class _Memory(threading.local):
         self.words = self.bytes[: size // 8 * 8].view(np.int64)
 
 
-_memory: _Memory | None = None
+@cache
+def _memories() -> _Memory:
+    return _Memory()
 
 
 class Heap:
@@ -60,9 +63,8 @@ class Heap:
 
     def __init__(self, on_float: Callable[[Any], Any] | None) -> None:
         """`on_float` rounds what comes in, for `mem` mode."""
-        global _memory
-        _memory = _memory or _Memory()
-        self.bytes, self._words, self._pages = _memory.bytes, _memory.words, _memory.pages
+        memory = _memories()
+        self.bytes, self._words, self._pages = memory.bytes, memory.words, memory.pages
         self._words[:HEADER_WORDS] = 0
         self._on_float = on_float
         self.open_parcel: Callable[..., Any] = tuple

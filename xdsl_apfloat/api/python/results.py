@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from xdsl_apfloat.api.arrays import dtype_of
 from xdsl_apfloat.api.python.heap import Heap
-from xdsl_apfloat.api.python.shadows import ShadowCopies, widened
 from xdsl_apfloat.lowering.python.kinds import (
     LIST,
     TUPLE,
@@ -25,6 +24,9 @@ from xdsl_apfloat.lowering.python.kinds import (
     Type,
     Wide,
 )
+
+if TYPE_CHECKING:
+    from xdsl_apfloat.api.python.shadows import ShadowCopies
 
 
 def can_return(type: Type) -> bool:
@@ -52,7 +54,7 @@ class Results:
     arguments: Sequence[Any]
     passed: Sequence[Any]
     """The parts that the engine got for the arguments."""
-    shadows: ShadowCopies | None
+    shadows: "ShadowCopies | None"
     parcel_types: Sequence[Type]
     _copies: dict[int, NDArray[Any]] = field(default_factory=dict)
 
@@ -100,7 +102,7 @@ class Results:
         if owner:
             # The heap ends with the call. One copy for each owner keeps views of one array together.
             if owner not in self._copies:
-                self._copies[owner] = widened(cells, type) if type.shadow else cells.copy()
+                self._copies[owner] = _copied(cells, type)
             cells = self._copies[owner]
         elif type.shadow and self.shadows:
             cells = self.shadows.original_of(cells)
@@ -115,6 +117,14 @@ class Results:
             each for each in self.arguments if isinstance(each, np.ndarray) and _is_same_view(each, array)
         )
         return array if owner else next(same, array)
+
+
+def _copied(cells: NDArray[Any], type: Array) -> NDArray[Any]:
+    if not type.shadow:
+        return cells.copy()
+    from xdsl_apfloat.api.python.shadows import widened
+
+    return widened(cells, type)
 
 
 def _is_same_view(first: NDArray[Any], second: NDArray[Any]) -> bool:

@@ -1,0 +1,29 @@
+"""From a module to machine code. It imports most of the compiler, which a cached program does without."""
+
+from xdsl.dialects.builtin import ModuleOp
+
+from xdsl_apfloat.api.program import Image, signatures_of
+from xdsl_apfloat.engines import jit, native
+from xdsl_apfloat.lowering.lower import lower
+from xdsl_apfloat.targets.llvm.writer import symbol
+from xdsl_apfloat.targets.llvm_ir import translate
+
+
+def image_of(module: ModuleOp, lowering: str, checked: bool) -> Image:
+    """It takes over the module."""
+    # Lowering turns float types into integers, so the signatures are read first.
+    signatures = signatures_of(module)
+    lower(module, lowering)
+    translation = translate(module, checked)
+    entries = {
+        name: jit.EntryPoint(symbol("entry", name), entry.parameters, entry.results, entry.written)
+        for name, entry in translation.entries.items()
+    }
+    code = jit.MachineCode(
+        native.compile_object(translation.text) if entries else b"",
+        entries,
+        translation.failures,
+        [(each.symbol, each.size, each.constant) for each in translation.globals],
+        translation.recurses,
+    )
+    return Image(signatures, code)

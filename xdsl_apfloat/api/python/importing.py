@@ -1,0 +1,40 @@
+"""A Python function as `pydm`, which has all that it names, and so is what the cache knows it by."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from xdsl_apfloat.api.outlines import outline_of
+from xdsl_apfloat.dialects.pydm.control import Options
+from xdsl_apfloat.frontend.python.importer import Importer
+from xdsl_apfloat.frontend.python.names import Decorated
+from xdsl_apfloat.lowering.python.kinds import Known, Record, Type
+
+
+class Named(NamedTuple):
+    """A function that is passed as an argument."""
+
+    symbol: str
+    options: tuple[tuple[str, str | bool], ...]
+
+
+class Imported:
+    def __init__(self, function: object, types: Sequence[Type], options: Options) -> None:
+        self.function, self.types, self.options = function, types, options
+        self._importer = Importer()
+        self.entry = self._importer.add_entry(function, options)
+        self.parameters = list(map(self._named, types))
+        self.module = self._importer.module
+
+    def _named(self, type: Type) -> Type:
+        if isinstance(type, Record):
+            return replace(type, items=tuple(map(self._named, type.items)))
+        if isinstance(type, Known) and isinstance(type.value, Decorated):
+            symbol = self._importer.add(type.value.function).sym_name.data
+            return Known(Named(symbol, tuple(type.value.options.items())))
+        return type
+
+    def inputs(self) -> object:
+        """All that specializing depends on. Compiled code keeps the recursion limit that it was made with."""
+        return outline_of(self.module), self.parameters, self.options, sys.getrecursionlimit()
