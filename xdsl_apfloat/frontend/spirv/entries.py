@@ -1,0 +1,152 @@
+"""The public function of an export: it takes arrays for pointers, and floats where the module says so."""
+
+from collections.abc import Iterator
+from functools import reduce
+
+from xdsl.context import Context
+from xdsl.dialects import arith, func, memref
+from xdsl.dialects.builtin import (
+    Builtin,
+    Float16Type,
+    Float32Type,
+    Float64Type,
+    FunctionType,
+    IndexType,
+    IntegerType,
+    MemRefType,
+    NoneAttr,
+    StridedLayoutAttr,
+    i64,
+)
+from xdsl.ir import Attribute, Region, SSAValue
+from xdsl.parser import Parser
+
+from xdsl_apfloat.dialects.apfloat import APFloat
+from xdsl_apfloat.dialects.apfloat.attributes import FloatType, format_of, is_float
+from xdsl_apfloat.dialects.apfloat.ops import build
+from xdsl_apfloat.frontend.spirv.builder import Builder
+from xdsl_apfloat.frontend.spirv.functions import signature_of
+from xdsl_apfloat.frontend.spirv.instructions import Instruction
+from xdsl_apfloat.frontend.spirv.memory import cell_size
+from xdsl_apfloat.frontend.spirv.module import Module
+from xdsl_apfloat.frontend.spirv.signatures import MARK, static_parts
+from xdsl_apfloat.frontend.spirv.types import Composite, flat_memref
+
+_MAX_SIGNATURE_LENGTH = 20_000
+
+
+class EntryBuilder(Builder):
+    def __init__(self, module: Module, symbols: dict[str, str], identifier: str) -> None:
+        super().__init__(module, symbols, module.functions[identifier].definition)
+        self._identifier = identifier
+
+    def build(self, name: str) -> func.FuncOp:
+        inputs, output = signature_of(self.module, self.module.functions[self._identifier])
+        outputs = self.parts_of(output)
+        if any(isinstance(type, MemRefType) for type in outputs):
+            raise self.error("cannot call a function that returns a pointer; fill an argument instead")
+        parts = self.parts_of(Composite(tuple(inputs)))
+        signature = FunctionType.from_lists(parts, outputs)
+        if stated := self.module.signatures.get(self._identifier):
+            self.instruction, signature = stated, _parsed(stated)
+            arguments = [part for type in signature.inputs for part in self._parameter(type)]
+            if [part.type for part in arguments] != parts or list(
+                map(_bits_type, signature.outputs)
+            ) != outputs:
+                raise self.error(
+                    "this signature is not that of the function; correct it, or remove this line"
+                )
+        else:
+            # A pointer from outside is a whole array, so its offset is 0.
+            arguments = [self.number(0) if part == IndexType() else self._argument(part) for part in parts]
+        call = self.add(func.CallOp(self.symbols[self._identifier], arguments, outputs))
+        results = self.add(func.ReturnOp(*map(self._result, call.results, signature.outputs)))
+        return func.FuncOp(name, (self.entry.arg_types, results.operand_types), Region(self.entry))
+
+    def _argument(self, type: Attribute) -> SSAValue:
+        return self.entry.insert_arg(type, len(self.entry.args))
+
+    def _parameter(self, type: Attribute) -> Iterator[SSAValue]:
+        if isinstance(type, MemRefType):
+            yield from self._array(type)
+        elif not is_float(type):
+            yield self._argument(_bits_type(type) or type)
+        elif (bits := _bits_type(type)) is None or bits == type:
+            yield self._argument(type)
+        elif isinstance(type, FloatType):
+            yield self.add(build("to_bits", [self._argument(type)], bits)).result
+        else:
+            yield self.make(arith.BitcastOp, [self._argument(type)], bits)
+
+    def _result(self, value: SSAValue, type: Attribute) -> SSAValue:
+        if isinstance(type, FloatType):
+            return self.add(build("from_bits", [value], type)).result
+        return self.make(arith.BitcastOp, [value], type) if is_float(type) and type != value.type else value
+
+    def _array(self, kind: MemRefType) -> Iterator[SSAValue]:
+        cell = kind.element_type
+        if not isinstance(cell, Float16Type | Float32Type | Float64Type):
+            cell = IntegerType(8 * cell_size(_bits_type(cell) or i64))
+        array = self._argument(MemRefType(cell, kind.shape, kind.layout))
+        layout = self.add(memref.ExtractStridedMetaDataOp(array))
+
+        def fold(op: type[arith.SignlessIntegerBinaryOperation], *values: SSAValue) -> SSAValue:
+            return reduce(lambda left, right: self.add(op(left, right)).result, values)
+
+        zero, one = self.number(0), self.number(1)
+        reaches = [
+            fold(arith.MaxSIOp, zero, fold(arith.MuliOp, fold(arith.SubiOp, size, one), stride))
+            for size, stride in zip(layout.sizes, layout.strides, strict=True)
+        ]
+        is_filled = fold(arith.MinUIOp, one, *layout.sizes)
+        length = fold(arith.MuliOp, is_filled, fold(arith.AddiOp, one, layout.offset, *reaches))
+        yield self.add(
+            memref.ReinterpretCastOp.from_dynamic(array, [0], [length], [1], flat_memref(cell))
+        ).result
+        yield zero
+        for known, value in zip(
+            static_parts(kind), [*layout.sizes, layout.offset, *layout.strides], strict=False
+        ):
+            if known is None:
+                yield self.resize(value, i64)
+
+
+def _bits_type(type: Attribute) -> Attribute | None:
+    """The scalar of SPIR-V that holds one of MLIR."""
+    match type:
+        case Float32Type() | Float64Type():
+            return type
+        case IndexType():
+            return i64
+        case IntegerType():
+            return IntegerType(type.bitwidth)
+    return IntegerType(format_of(type).width) if is_float(type) else None
+
+
+def _parsed(decoration: Instruction) -> FunctionType:
+    text, context = decoration.string(decoration.operands[2]).removeprefix(MARK), Context()
+    context.load_dialect(Builtin)
+    context.load_dialect(APFloat)
+    mistake = decoration.error(f"expected the MLIR type of the function after `{MARK}`")
+    # A type has no string, and xDSL is slow to refuse one that is not closed.
+    if len(text) > _MAX_SIGNATURE_LENGTH or '"' in text:
+        raise mistake
+    try:
+        signature = Parser(context, text).parse_function_type()
+        for type in (*signature.inputs, *signature.outputs):
+            _check(type)
+    except Exception:  # xDSL rejects bad input with exceptions of any type.
+        raise mistake from None
+    return signature
+
+
+def _check(type: Attribute) -> None:
+    if isinstance(type, MemRefType):
+        is_strided = isinstance(type.layout, StridedLayoutAttr) and len(type.layout.strides) == len(
+            type.shape
+        )
+        if not (is_strided or isinstance(type.layout, NoneAttr)):
+            raise ValueError(type)
+        type = type.element_type
+    if _bits_type(type) is None:
+        raise ValueError(type)
