@@ -6,7 +6,7 @@ import re
 import signal
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,7 @@ class Call(ABC):
     def __init__(self, options: argparse.Namespace, command: Command) -> None:
         self._options, self._command = options, command
         self.function = self._compile()
-        self._arguments = self._read_arguments()
+        self.arguments = self.read_arguments(options.values)
         self._results: tuple[Any, ...] = ()
         self._changed: list[int] = []
 
@@ -39,7 +39,12 @@ class Call(ABC):
         """Calls it with the arguments. What goes wrong becomes a located error."""
 
     @abstractmethod
-    def _read_arguments(self) -> list[Any]: ...
+    def read_arguments(self, words: Sequence[str]) -> list[Any]:
+        """One set of inputs, from words of the command line."""
+
+    def sample_arguments(self, count: int, seed: int) -> list[list[Any]]:
+        """Up to `count` sets of inputs, all different. Only FPCore can make up more than the one given."""
+        return [self.arguments]
 
     @abstractmethod
     def _show(self, value: Any, role: str, index: int) -> Any:
@@ -51,11 +56,9 @@ class Call(ABC):
     def report(self) -> None:
         results = [self._show(result, "result", index) for index, result in enumerate(self._results)]
         shown = [
-            i
-            for i in self._changed
-            if not (self._options.save and isinstance(self._arguments[i], np.ndarray))
+            i for i in self._changed if not (self._options.save and isinstance(self.arguments[i], np.ndarray))
         ]
-        changed = {f"argument{i + 1}": self._show(self._arguments[i], "argument", i) for i in shown}
+        changed = {f"argument{i + 1}": self._show(self.arguments[i], "argument", i) for i in shown}
         if self._options.json:
             print(json.dumps({"results": results, "changed": changed}, allow_nan=False))
         else:
@@ -64,7 +67,7 @@ class Call(ABC):
         if self._options.save:
             saved = {
                 f"{role}{index + 1}": self._to_save(value, role, index)
-                for role, group in (("argument", self._arguments), ("result", self._results))
+                for role, group in (("argument", self.arguments), ("result", self._results))
                 for index, value in enumerate(group)
                 if isinstance(value, np.ndarray)
             }
@@ -94,8 +97,7 @@ class Call(ABC):
         except KeyError as error:
             raise self._command.mistake(error.args[0], options.function) from None
 
-    def _wrong_argument(self, index: int, message: str) -> CompileError:
-        words = self._options.values
+    def _wrong_argument(self, words: Sequence[str], index: int, message: str) -> CompileError:
         word = words[index] if index < len(words) else None
         position = self._command.position(word, skip=words[:index].count(word))
         return CompileError(
@@ -109,37 +111,37 @@ class MLIRCall(Call):
     def attempt(self, function: Callable[..., Any]) -> Any:
         try:
             with interruptible():
-                return function(*self._arguments)
+                return function(*self.arguments)
         except (TypeError, OverflowError, MemoryError) as error:
             if match := re.match(r"argument (\d+) of ", str(error)):
-                raise self._wrong_argument(int(match[1]) - 1, str(error)) from None
+                raise self._wrong_argument(self._options.values, int(match[1]) - 1, str(error)) from None
             if isinstance(error, TypeError):
                 raise
             raise ExecutionError(str(error) or "out of memory", self.function.position) from None
 
     def run(self) -> None:
-        arrays = {i: each for i, each in enumerate(self._arguments) if isinstance(each, np.ndarray)}
+        arrays = {i: each for i, each in enumerate(self.arguments) if isinstance(each, np.ndarray)}
         before = {index: array.tobytes() for index, array in arrays.items()}
         returned, count = self.attempt(self.function), len(self.function.result_types)
         self._results = returned if count > 1 else (returned,) * count
         self._changed = [index for index, array in arrays.items() if array.tobytes() != before[index]]
 
-    def _read_arguments(self) -> list[Any]:
-        name, types, words = self.function.name, self.function.parameter_types, self._options.values
+    def read_arguments(self, words: Sequence[str]) -> list[Any]:
+        name, types = self.function.name, self.function.parameter_types
         if len(words) != len(types):
             message = (
                 f"@{name} takes {len(types)} argument(s) ({', '.join(map(str, types))}), not {len(words)}"
             )
             if any(word.count("[") != word.count("]") for word in words):
                 message += "; put quotes around a list that has spaces in it"
-            raise self._wrong_argument(len(types), message)
+            raise self._wrong_argument(words, len(types), message)
         arguments = []
         for index, (word, type) in enumerate(zip(words, types, strict=True)):
             try:
                 arguments.append(values.read(word, type))
             except (ValueError, OverflowError) as error:
                 raise self._wrong_argument(
-                    index, f"argument {index + 1} of @{name} ({type}): {error}"
+                    words, index, f"argument {index + 1} of @{name} ({type}): {error}"
                 ) from None
         return arguments
 

@@ -3,7 +3,7 @@
 import copy
 import math
 from ast import parse
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import gmpy2
@@ -24,9 +24,9 @@ class _Word(str):
 
 
 class PythonCall(Call):
-    def _read_arguments(self) -> list[Any]:
+    def read_arguments(self, words: Sequence[str]) -> list[Any]:
         arguments = []
-        for index, word in enumerate(self._options.values):
+        for index, word in enumerate(words):
             try:
                 is_array = word.lower().endswith(".npy")
                 arguments.append(
@@ -40,13 +40,13 @@ class PythonCall(Call):
                     if is_array
                     else "expected a Python literal such as -1.5 or [1,2], or a .npy file"
                 )
-                raise self._wrong_argument(index, f"argument {index + 1}: {problem}") from None
+                raise self._wrong_argument(words, index, f"argument {index + 1}: {problem}") from None
         return arguments
 
     def attempt(self, function: Callable[..., Any]) -> Any:
         try:
             with interruptible():
-                return function(*self._arguments)
+                return function(*self.arguments)
         except CompileError:
             raise
         except Exception as error:
@@ -57,20 +57,20 @@ class PythonCall(Call):
             if not isinstance(error, TypeError | OverflowError | MemoryError | RecursionError):
                 raise
             raise self._wrong_argument(
-                len(self._arguments), f"cannot call {self._options.function}: {error}"
+                self._options.values, len(self.arguments), f"cannot call {self._options.function}: {error}"
             ) from None
 
     def run(self) -> None:
-        before = copy.deepcopy(self._arguments)
+        before = copy.deepcopy(self.arguments)
         returned = self.attempt(self.function)
         self._results = returned if isinstance(returned, tuple) else () if returned is None else (returned,)
         self._changed = [
-            i for i, pair in enumerate(zip(before, self._arguments, strict=True)) if _differ(*pair)
+            i for i, pair in enumerate(zip(before, self.arguments, strict=True)) if _differ(*pair)
         ]
 
     def _show(self, value: Any, role: str, index: int) -> Any:
         try:
-            shown = _plain(value)
+            shown = plain(value)
         except RecursionError:
             raise ExecutionError(f"{role} {index + 1} holds itself, or nests too deeply to print") from None
         return shown if self._options.json else repr(shown)
@@ -91,11 +91,11 @@ def _differ(before: Any, after: Any) -> bool:
     )
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | range):
-        return _plain(value.tolist() if isinstance(value, np.ndarray) else list(value))
+        return plain(value.tolist() if isinstance(value, np.ndarray) else list(value))
     if isinstance(value, list | tuple):
-        return type(value)(map(_plain, value))
+        return type(value)(map(plain, value))
     is_odd = isinstance(value, gmpy2.mpfr | np.dtype) or (
         isinstance(value, float) and not math.isfinite(value)
     )

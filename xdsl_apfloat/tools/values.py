@@ -18,9 +18,14 @@ from xdsl_apfloat.tools.printing import exact, json_number
 _TRUTHS = {"true": 1, "false": 0}
 
 
+def literals(word: str) -> NDArray[Any]:
+    """The numbers of a file, or else those in the word, still as text."""
+    return load(word) if word.lower().endswith(".npy") else _parse(word)
+
+
 def read(word: str, type: Attribute) -> Any:
     """The value for a parameter of this type. An array is always a new one."""
-    given = load(word) if word.lower().endswith(".npy") else _parse(word)
+    given = literals(word)
     if isinstance(type, MemRefType):
         return _array(given, type)
     if given.ndim:
@@ -70,10 +75,10 @@ def _parse(word: str) -> NDArray[Any]:
         nested = json.loads(re.sub(r"[^\s,\[\]]+", lambda literal: json.dumps(literal[0]), text))
     except (ValueError, RecursionError):
         raise ValueError("expected a number such as -1.5, a list such as [1,2], or a .npy file") from None
-    literals = np.array(nested, object)
-    if any(isinstance(literal, list) for literal in literals.reshape(-1)):
+    cells = np.array(nested, object)
+    if any(isinstance(cell, list) for cell in cells.reshape(-1)):
         raise ValueError("the rows of this list differ in length")
-    return literals
+    return cells
 
 
 def _array(given: NDArray[Any], type: MemRefType) -> NDArray[Any]:

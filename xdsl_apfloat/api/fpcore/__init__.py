@@ -1,0 +1,1 @@
+"""FPCore as callable functions, and inputs for them."""

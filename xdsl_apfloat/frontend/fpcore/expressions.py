@@ -1,0 +1,219 @@
+"""FPCore's expressions as Python's statements and expressions."""
+
+import ast
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+
+from xdsl_apfloat.frontend.fpcore.builder import BOOLEAN, NUMBER, Kind, Term, call, load, store
+from xdsl_apfloat.frontend.fpcore.cores import require_distinct, symbol_of
+from xdsl_apfloat.frontend.fpcore.numbers import CONSTANTS, is_symbol, literal_of
+from xdsl_apfloat.frontend.fpcore.operations import Operations, require_kind, require_operation
+from xdsl_apfloat.frontend.fpcore.syntax import Form, split_properties
+
+Variables = Mapping[str, tuple[str, Kind | None]]
+"""The Python name and the kind of each symbol in scope."""
+Bindings = Sequence[tuple[Form, ...]]
+
+_MOST_INDICES = 16
+_ACCUMULATORS = "([NAME FIRST NEXT]...)"
+
+
+class Expressions(Operations, ABC):
+    """Nothing has side effects, and only its own loop changes a variable, so a term may be evaluated late."""
+
+    @abstractmethod
+    def cores(self) -> list[str]:
+        """The identifiers of those that can be called."""
+
+    @abstractmethod
+    def call_core(self, form: Form, operands: list[Term]) -> Term: ...
+
+    def term(self, form: Form, variables: Variables, wanted: Kind | None = None, target: str = "") -> Term:
+        """If it takes statements to compute the value, they may leave it in `target`."""
+        term = self._list(form, variables, target) if not form.word else self._word(form, variables)
+        require_kind(form, term.kind, wanted)
+        return Term(self.at(form, term.node), term.kind or wanted)
+
+    def bind(self, name: str, form: Form, variables: Variables, wanted: Kind | None = None) -> Kind | None:
+        node, kind = self.term(form, variables, wanted, name)
+        self._put(form, name, node)
+        return kind
+
+    def annotated(self, form: Form, properties: Mapping[str, Form]) -> AbstractContextManager[None]:
+        inner = self.context.within(properties)
+        return self.scope(form, inner, ":precision" in properties, ":round" in properties)
+
+    def _put(self, form: Form, name: str, node: ast.expr) -> None:
+        if not (isinstance(node, ast.Name) and node.id == name):
+            self.assign(form, name, node)
+
+    def _word(self, form: Form, variables: Variables) -> Term:
+        if form.word in variables:
+            name, kind = variables[form.word]
+            return Term(load(name), kind)
+        if form.word in ("TRUE", "FALSE"):
+            return Term(ast.Constant(form.word == "TRUE"), BOOLEAN)
+        if is_symbol(form) and form.word not in CONSTANTS:
+            raise form.error(f"`{form.word}` is not defined")
+        return Term(self.number(literal_of(form)), NUMBER)
+
+    def _list(self, form: Form, variables: Variables, target: str) -> Term:
+        match form.head:
+            case "digits":
+                return Term(self.number(literal_of(form)), NUMBER)
+            case "if":
+                return self._if(form, variables, target)
+            case "and" | "or":
+                return self._connective(form, variables)
+            case "!":
+                properties, body = split_properties(form.items[1:])
+                if len(body) != 1:
+                    raise form.error("expected (! :PROPERTY VALUE... BODY)")
+                with self.annotated(form, properties):
+                    kind = self.bind(name := target or self.fresh(), body[0], variables)
+                return Term(load(name), kind)
+            case "let" | "let*":
+                _, bindings, result = form.parts(f"({form.head} ([NAME VALUE]...) BODY)", 3)
+                inner = self._initialize(form, _bindings(bindings, "[NAME VALUE]"), variables)
+                return self.term(result, inner, target=target)
+            case "while" | "while*":
+                return self._while(form, variables, target)
+            case "for" | "for*":
+                return self._for(form, variables, target)
+            case "tensor" | "tensor*":
+                return self._tensor(form, variables)
+        is_call = form.head in self.cores()
+        if not is_call:
+            require_operation(form, self.cores())
+        operands = [self.term(operand, variables) for operand in form.items[1:]]
+        return self.call_core(form, operands) if is_call else self.operation(form, operands)
+
+    def _if(self, form: Form, variables: Variables, target: str) -> Term:
+        _, condition, first, second = form.parts("(if CONDITION THEN ELSE)", 4)
+        test, name = self.term(condition, variables, BOOLEAN).node, target or self.fresh()
+        with self.block() as body:
+            taken = self.term(first, variables, target=name)
+        with self.block() as otherwise:
+            other = self.term(second, variables, taken.kind, name)
+        if not (body or otherwise):
+            return Term(ast.IfExp(test, taken.node, other.node), other.kind)
+        for statements, branch, term in ((body, first, taken), (otherwise, second, other)):
+            with self.block(statements):
+                self._put(branch, name, term.node)
+        self.emit(form, ast.If(test, body or [ast.Pass()], otherwise))
+        return Term(load(name), other.kind)
+
+    def _connective(self, form: Form, variables: Variables) -> Term:
+        """A statement for each operand, since nested ones would limit how many there may be."""
+        name, is_and = self.fresh(), form.head == "and"
+        self.assign(form, name, ast.Constant(is_and))
+        for operand in form.items[1:]:
+            with self.block() as body:
+                self.bind(name, operand, variables, BOOLEAN)
+            self.emit(operand, ast.If(load(name) if is_and else ast.UnaryOp(ast.Not(), load(name)), body, []))
+        return Term(load(name), BOOLEAN)
+
+    def _initialize(self, form: Form, bindings: Bindings, variables: Variables) -> Variables:
+        is_sequential, inner = form.head.endswith("*"), dict(variables)
+        if form.head != "let*":
+            require_distinct([symbol for symbol, *_ in bindings])
+        for symbol, value, *_ in bindings:
+            name = self.fresh(symbol_of(symbol))
+            inner[symbol.word] = name, self.bind(name, value, inner if is_sequential else variables)
+        return inner
+
+    def _update(self, form: Form, bindings: Bindings, variables: Variables) -> None:
+        updates = [(*variables[symbol.word], value) for symbol, _, value in bindings]
+        if form.head.endswith("*") or len(updates) < 2:
+            for name, kind, value in updates:
+                self.bind(name, value, variables, kind)
+            return
+        values = [self.term(value, variables, kind).node for _, kind, value in updates]
+        names = ast.Tuple([store(name) for name, _, _ in updates], ast.Store())
+        self.emit(form, ast.Assign([names], ast.Tuple(values, ast.Load())))
+
+    def _while(self, form: Form, variables: Variables, target: str) -> Term:
+        _, condition, accumulators, result = form.parts(f"({form.head} CONDITION {_ACCUMULATORS} BODY)", 4)
+        bindings = _bindings(accumulators, "[NAME FIRST NEXT]")
+        inner = self._initialize(form, bindings, variables)
+        if condition.word == "TRUE" and "TRUE" not in inner:
+            raise condition.error("this loop never ends, so it has no result; give it a count of rounds")
+        with self.block() as body:
+            test = self.term(condition, inner, BOOLEAN).node
+            if body:
+                self.emit(condition, ast.If(ast.UnaryOp(ast.Not(), test), [ast.Break()], []))
+                test = ast.Constant(True)
+            self._update(form, bindings, inner)
+        self.emit(form, ast.While(test, body or [ast.Pass()], []))
+        return self.term(result, inner, target=target)
+
+    def _for(self, form: Form, variables: Variables, target: str) -> Term:
+        _, indices, accumulators, result = form.parts(
+            f"({form.head} ([NAME COUNT]...) {_ACCUMULATORS} BODY)", 4
+        )
+        bindings = _bindings(accumulators, "[NAME FIRST NEXT]")
+        ranges, inner = (
+            self._ranges(indices, bindings, variables),
+            self._initialize(form, bindings, variables),
+        )
+        with self._loops(ranges, inner) as inside:
+            self._update(form, bindings, inside)
+        return self.term(result, inner, target=target)
+
+    def _tensor(self, form: Form, variables: Variables) -> Term:
+        if form.head == "tensor":
+            _, indices, element = form.parts("(tensor ([NAME COUNT]...) BODY)", 3)
+            bindings: Bindings = []
+        else:
+            _, indices, accumulators, element = form.parts(
+                f"(tensor* ([NAME COUNT]...) {_ACCUMULATORS} BODY)", 4
+            )
+            bindings = _bindings(accumulators, "[NAME FIRST NEXT]")
+        ranges, inner = (
+            self._ranges(indices, bindings, variables),
+            self._initialize(form, bindings, variables),
+        )
+        with self._loops(ranges, inner, name := self.fresh()) as inside:
+            self._update(form, bindings, inside)
+            kind = self.bind(name, element, inside) or NUMBER
+        return Term(load(name), Kind(kind.element, kind.rank + len(ranges)))
+
+    def _ranges(self, indices: Form, accumulators: Bindings, variables: Variables) -> list[tuple[Form, str]]:
+        bindings = _bindings(indices, "[NAME COUNT]")
+        require_distinct([symbol for symbol, *_ in (*bindings, *accumulators)])
+        if len(bindings) > _MOST_INDICES:
+            raise indices.error(f"a loop may have at most {_MOST_INDICES} indices")
+        self.mixes_precisions = True
+        return [
+            (
+                symbol,
+                self.kept(size, self.count(size, self.term(size, variables, NUMBER).node, "fpcore.count")),
+            )
+            for symbol, size in bindings
+        ]
+
+    @contextmanager
+    def _loops(
+        self, ranges: list[tuple[Form, str]], variables: Variables, tensor: str = ""
+    ) -> Iterator[Variables]:
+        """If the innermost body leaves an element in the variable `tensor`, that ends up holding them all."""
+        if not ranges:
+            yield variables
+            return
+        (symbol, size), index, row = ranges[0], self.fresh(ranges[0][0].word), self.fresh()
+        if tensor:
+            self.assign(symbol, row, ast.List([], ast.Load()))
+        with self.block() as body:
+            with self._loops(ranges[1:], {**variables, symbol.word: (index, NUMBER)}, tensor) as inside:
+                yield inside
+            if tensor:
+                append = ast.Attribute(load(row), "append", ast.Load())
+                self.emit(symbol, ast.Expr(ast.Call(append, [load(tensor)], [])))
+        self.emit(symbol, ast.For(store(index), call("builtins.range", load(size)), body or [ast.Pass()], []))
+        if tensor:
+            self.assign(symbol, tensor, load(row))
+
+
+def _bindings(form: Form, shape: str) -> Bindings:
+    return [binding.parts(shape, len(shape.split())) for binding in form.parts(f"a list of {shape}")]

@@ -1,0 +1,163 @@
+"""FPCore's operations, as calls of the builtins in `lowering/python/fpcore.py`."""
+
+import ast
+from difflib import get_close_matches
+
+from xdsl_apfloat.frontend.fpcore.builder import (
+    BOOLEAN,
+    NUMBER,
+    Builder,
+    Kind,
+    Term,
+    call,
+    item,
+    length,
+    load,
+)
+from xdsl_apfloat.frontend.fpcore.contexts import Context
+from xdsl_apfloat.frontend.fpcore.syntax import Form
+from xdsl_apfloat.numerics.arithmetic import FloatClass
+from xdsl_apfloat.numerics.operations import OPERATIONS
+
+_SAME_NAME = (
+    "fma exp exp2 exp10 expm1 log log10 log2 log1p pow sqrt cbrt hypot sin cos tan asin acos atan atan2 "
+    "sinh cosh tanh asinh acosh atanh erf fmod remainder copysign"
+)
+_ARITHMETIC = {name: name for name in _SAME_NAME.split()} | {
+    **{"+": "add", "-": "sub", "*": "mul", "/": "div"},
+    **{"fabs": "abs", "fmax": "maxnum", "fmin": "minnum", "cast": "cast", "nearbyint": "round_to_integral"},
+}
+_TO_INTEGRAL = {"floor": "downward", "ceil": "upward", "trunc": "toward_zero", "round": "to_nearest_away"}
+_COMPARISONS = {"<": "lt", ">": "gt", "<=": "le", ">=": "ge", "==": "eq", "!=": "ne"}
+_MOST_DISTINCT = 100
+_OTHERS = ("isnormal", "fdim", "not", "array", "ref", "dim", "size")
+_MISSING = ("erfc", "tgamma", "lgamma")
+
+
+def _mask(*words: str) -> int:
+    return sum(
+        int(each) for name, each in FloatClass.__members__.items() if any(word in name for word in words)
+    )
+
+
+_CLASSES = {
+    "isnan": _mask("NAN"),
+    "isinf": _mask("INFINITY"),
+    "isfinite": _mask("ZERO", "NORMAL"),
+    "signbit": _mask("NEGATIVE"),
+}
+_KNOWN = (*_ARITHMETIC, *_TO_INTEGRAL, *_COMPARISONS, *_CLASSES, *_OTHERS)
+
+
+def require_kind(form: Form, found: Kind | None, wanted: Kind | None) -> None:
+    if found and wanted and found != wanted:
+        raise form.error(f"expected {wanted}, but this is {found}")
+
+
+def require_operation(form: Form, cores: list[str]) -> None:
+    name = form.head
+    if name in _MISSING:
+        raise form.items[0].error(f"`{name}` cannot be compiled: it has no correctly rounded version here")
+    if not name:
+        raise form.error("expected an operation after the opening parenthesis")
+    if name not in _KNOWN:
+        similar = get_close_matches(name, [*_KNOWN, *cores], 1, 0.7)
+        advice = f"; did you mean `{similar[0]}`?" if similar else ""
+        raise form.items[0].error(f"unknown operation `{name}`{advice}")
+
+
+class Operations(Builder):
+    def __init__(self, lines: list[str], context: Context) -> None:
+        super().__init__(lines, context)
+        self._float_ops: list[ast.Name] = []
+
+    def settle_operations(self) -> None:
+        """Python's ops round their operands first, and FPCore's do not. In one precision that is the same."""
+        for callee in self._float_ops if self.mixes_precisions else ():
+            callee.id = "fpcore.float_op"
+
+    def number(self, literal: str) -> ast.expr:
+        return call("fpcore.integer" if self.context.is_integer else "fpcore.float", literal)
+
+    def rounded(self, name: str, *operands: ast.expr) -> ast.expr:
+        """An op of our table, in the current context."""
+        if self.context.is_integer:
+            self.mixes_precisions = True
+            return call("fpcore.integer_op", name, *operands)
+        if name == "cast":
+            return call("builtins.float", *operands)
+        node = call("intrinsic.float_op", name, *operands)
+        assert isinstance(node.func, ast.Name)
+        self._float_ops.append(node.func)
+        return node
+
+    def operation(self, form: Form, operands: list[Term]) -> Term:
+        name, nodes = form.head, [operand.node for operand in operands]
+        if name == "array":
+            return self._array(form, operands)
+        if name in ("ref", "dim", "size"):
+            return self._inspect(form, operands)
+        for source, operand in zip(form.items[1:], operands, strict=True):
+            require_kind(source, operand.kind, BOOLEAN if name == "not" else NUMBER)
+        if name in _COMPARISONS:
+            _require_count(form, 2, _MOST_DISTINCT if name == "!=" else len(nodes))
+            return Term(call("fpcore.compare", _COMPARISONS[name], *nodes), BOOLEAN)
+        if name == "-" and len(nodes) == 1:
+            return Term(self.rounded("neg", *nodes), NUMBER)
+        if name in _ARITHMETIC:
+            _require_count(form, len(OPERATIONS[_ARITHMETIC[name]].operands))
+            return Term(self.rounded(_ARITHMETIC[name], *nodes), NUMBER)
+        if name == "fdim":
+            _require_count(form, 2)
+            x, y = (self.kept(form, node) for node in nodes)
+            is_zero = call("fpcore.compare", "le", load(x), load(y))
+            return Term(ast.IfExp(is_zero, self.number("0"), self.rounded("sub", load(x), load(y))), NUMBER)
+        _require_count(form, 1)
+        if name == "not":
+            return Term(ast.UnaryOp(ast.Not(), *nodes), BOOLEAN)
+        if name in _TO_INTEGRAL:
+            return Term(self.rounded("cast", call("fpcore.to_integral", _TO_INTEGRAL[name], *nodes)), NUMBER)
+        if name == "isnormal":
+            return Term(call("fpcore.is_normal", *nodes), BOOLEAN)
+        return Term(call("fpcore.is_class", _CLASSES[name], *nodes), BOOLEAN)
+
+    def _array(self, form: Form, elements: list[Term]) -> Term:
+        kind = next((element.kind for element in elements if element.kind), NUMBER)
+        for source, element in zip(form.items[1:], elements, strict=True):
+            require_kind(source, element.kind, kind)
+        return Term(
+            ast.Tuple([each.node for each in elements], ast.Load()), Kind(kind.element, kind.rank + 1)
+        )
+
+    def _inspect(self, form: Form, operands: list[Term]) -> Term:
+        self.mixes_precisions |= form.head != "ref"
+        _require_count(form, *{"dim": (1, 1), "size": (2, 2), "ref": (2, len(operands))}[form.head])
+        (node, kind), *indices = operands
+        if kind is None:
+            if form.head != "ref":
+                raise form.items[1].error("the dimensions of the result of a recursive call are not known")
+        elif kind.rank < len(indices):
+            raise form.items[1].error(f"expected a tensor of {len(indices)} or more dimensions, not {kind}")
+        elif form.head == "dim":
+            return Term(ast.Constant(kind.rank), NUMBER)
+        elif form.head == "size":
+            tensor = self.kept(form, node)
+            node = ast.Tuple([length(load(tensor), axis) for axis in range(kind.rank)], ast.Load())
+        for source, index in zip(form.items[2:], indices, strict=True):
+            require_kind(source, index.kind, NUMBER)
+            node = item(node, self.count(source, index.node, "fpcore.index"))
+        return Term(
+            node, NUMBER if form.head == "size" else kind and kind._replace(rank=kind.rank - len(indices))
+        )
+
+    def count(self, form: Form, node: ast.expr, conversion: str) -> ast.expr:
+        """An index or a size. One that is written in digits stays as it is, however narrow the format."""
+        is_written_out = form.word.isascii() and form.word.isdigit() and len(form.word) <= 18
+        return self.at(form, ast.Constant(int(form.word)) if is_written_out else call(conversion, node))
+
+
+def _require_count(form: Form, least: int, most: int | None = None) -> None:
+    count, most = len(form.items) - 1, max(least, most or 0)
+    if not least <= count <= most:
+        bound = "at most " if least < most < count else ""
+        raise form.error(f"`{form.head}` takes {bound}{most if bound else least} operand(s), not {count}")

@@ -1,0 +1,180 @@
+"""The builtins that translated FPCore calls. Unlike Python's ops, they take their operands unrounded."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial, reduce
+from itertools import combinations, pairwise
+
+from xdsl.dialects.builtin import f64, i1, i64
+from xdsl.ir import SSAValue
+
+from xdsl_apfloat.dialects.apfloat import FloatType
+from xdsl_apfloat.dialects.apfloat.attributes import format_of
+from xdsl_apfloat.dialects.apfloat.constant import warn_of_nan
+from xdsl_apfloat.dialects.apfloat.ops import build
+from xdsl_apfloat.lowering.python import floats, operators
+from xdsl_apfloat.lowering.python.conversion import rounded
+from xdsl_apfloat.lowering.python.frame import Frame, Unsupported
+from xdsl_apfloat.lowering.python.kinds import (
+    Rounded,
+    Value,
+    Wide,
+    boolean,
+    builtin,
+    integer,
+    is_integer,
+    known,
+)
+from xdsl_apfloat.lowering.python.primitives import PRIMITIVES, Primitive
+from xdsl_apfloat.numerics import arithmetic
+from xdsl_apfloat.numerics.arithmetic import FloatClass
+from xdsl_apfloat.numerics.formats import DOUBLE, Format
+from xdsl_apfloat.numerics.literals import read_literal
+from xdsl_apfloat.numerics.rounding import NEAREST, Mode, Rounding
+from xdsl_apfloat.transforms.moving import rounded_constant
+
+_HOLDS_INTEGERS = Format("e11m63")
+_ROOMY = Format("f128")
+"""Rounding to odd in this, and then to an integer of 64 bits, is the same as rounding once."""
+_PREDICATES = {"eq": "oeq", "ne": "une", "lt": "olt", "le": "ole", "gt": "ogt", "ge": "oge"}
+_ON_INTEGERS = {name: f"operator.{name}" for name in ("add", "sub", "mul", "neg", "abs")}
+_NOT_AN_INTEGER = "this does not fit the 64 bits of :precision integer"
+
+
+def _builtin(emit: Callable[..., Value]) -> Callable[..., Value]:
+    PRIMITIVES[f"fpcore.{emit.__name__.strip('_')}"] = Primitive(emit, unboxes=True)
+    return emit
+
+
+def _exactly(frame: Frame, value: Value) -> SSAValue:
+    if isinstance(value.type, Wide):
+        return value.ssa
+    return rounded(frame, value, Rounded(DOUBLE if floats.is_float(value) else _HOLDS_INTEGERS))
+
+
+def _fixed_mode(frame: Frame) -> Mode:
+    """For what takes no random bits."""
+    mode = frame.precision.rounding.mode
+    return Mode.TO_NEAREST_EVEN if mode.value == "stochastic" else mode
+
+
+@_builtin
+def _float(frame: Frame, literal: Value) -> Value:
+    text, format = str(literal.known), frame.precision.format or DOUBLE
+    if not (format.fits_double or frame.precision.memory):
+        raise Unsupported(f'a float cannot hold every value of {format}; use mode="mem"')
+    rounding = frame.precision.rounding
+    code = format.encode(text, _fixed_mode(frame).value, rounding.flush, rounding.saturate)
+    if format.unpack(code).is_nan and text != "nan":
+        warn_of_nan(text, format, frame.location)
+    return floats.result(frame, rounded_constant(frame.cursor, code, FloatType(format), text), rounding)
+
+
+@_builtin
+def _integer(frame: Frame, literal: Value) -> Value:
+    number = read_literal(str(literal.known), _ROOMY.precision)
+    whole = arithmetic.to_integer(number, 65, True, _fixed_mode(frame))
+    if number.is_nan or not -(2**63) <= whole < 2**63:
+        raise Unsupported(_NOT_AN_INTEGER)
+    return frame.integer(whole)
+
+
+@_builtin
+def _float_op(frame: Frame, name: Value, *operands: Value) -> Value:
+    return floats.apply_unrounded(frame, None, str(name.known), operands)
+
+
+@_builtin
+def _integer_op(frame: Frame, name: Value, *operands: Value) -> Value:
+    if name.known in _ON_INTEGERS and all(is_integer(operand.type) for operand in operands):
+        return frame.call(builtin(_ON_INTEGERS[str(name.known)]), *operands)
+    mode, number = _fixed_mode(frame), operands[0]
+    if name.known not in ("cast", "round_to_integral"):
+        with _rounding_to_odd(frame):
+            number = floats.apply_unrounded(frame, None, str(name.known), operands)
+    return _whole(frame, number, mode, OverflowError, _NOT_AN_INTEGER)
+
+
+@contextmanager
+def _rounding_to_odd(frame: Frame) -> Iterator[None]:
+    outer = frame.precision
+    frame.precision = replace(
+        outer, format=_ROOMY, rounding=Rounding(Mode.TO_ODD), memory=outer.memory or outer
+    )
+    try:
+        yield
+    finally:
+        frame.precision = outer
+
+
+def _whole(frame: Frame, number: Value, mode: Mode, exception: type[Exception], message: str) -> Value:
+    if is_integer(number.type):
+        return number
+    whole = _to_integral(frame, known(mode.value), number)
+    fits = (
+        _holds(frame, name, whole, floats.double(frame.constant(limit, f64)))
+        for name, limit in (("ge", -(2.0**63)), ("lt", 2.0**63))
+    )
+    frame.require(frame.compute("andi", *fits), exception, message)
+    conversion = build("cast_to_int", [_exactly(frame, whole)], i64, Rounding(Mode.TOWARD_ZERO), "signed")
+    return integer(frame.add(conversion).results[0])
+
+
+@_builtin
+def _count(frame: Frame, number: Value) -> Value:
+    """How many whole numbers, from zero on, lie below it."""
+    return _whole(frame, number, Mode.UPWARD, OverflowError, "this count does not fit in 64 bits")
+
+
+@_builtin
+def _index(frame: Frame, number: Value) -> Value:
+    message = "an index is a whole number, from 0"
+    index = _whole(frame, number, Mode.DOWNWARD, IndexError, message)
+    if index is not number:
+        is_whole = _holds(frame, "eq", _to_integral(frame, known(Mode.DOWNWARD.value), number), number)
+        frame.require(is_whole, IndexError, message)
+    frame.require(frame.compare("sge", index.ssa, 0), IndexError, message)
+    return index
+
+
+@_builtin
+def _to_integral(frame: Frame, mode: Value, number: Value) -> Value:
+    """It is exact, in a format as precise as that of the number."""
+    if is_integer(number.type):
+        return number
+    operand = _exactly(frame, number)
+    own = format_of(operand.type)
+    format = FloatType(Format(f"e{max(own.exponent_bits, DOUBLE.exponent_bits)}m{own.mantissa_bits}"))
+    op = frame.add(build("round_to_integral", [operand], format, Rounding(Mode(str(mode.known)))))
+    return floats.result(frame, op.results[0], NEAREST)
+
+
+@_builtin
+def _compare(frame: Frame, name: Value, *operands: Value) -> Value:
+    pairs = combinations(operands, 2) if name.known == "ne" else pairwise(operands)
+    truths = [_holds(frame, str(name.known), *pair) for pair in pairs]
+    return boolean(reduce(partial(frame.compute, "andi"), truths))
+
+
+def _holds(frame: Frame, name: str, left: Value, right: Value) -> SSAValue:
+    if is_integer(left.type) and is_integer(right.type):
+        return operators.compare(frame, name, left, right).ssa
+    operands = [_exactly(frame, left), _exactly(frame, right)]
+    return frame.add(build("cmp", operands, i1, parameter=_PREDICATES[name])).results[0]
+
+
+@_builtin
+def _is_class(frame: Frame, mask: Value, number: Value) -> Value:
+    return _has_class(frame, _exactly(frame, number), frame.numbers[mask.ssa])
+
+
+@_builtin
+def _is_normal(frame: Frame, number: Value) -> Value:
+    """Only a format can say which numbers are normal, so this does round its operand."""
+    operand = rounded(frame, number, Rounded(frame.precision.format or DOUBLE))
+    return _has_class(frame, operand, int(FloatClass.NEGATIVE_NORMAL | FloatClass.POSITIVE_NORMAL))
+
+
+def _has_class(frame: Frame, operand: SSAValue, mask: int) -> Value:
+    return boolean(frame.add(build("is_class", [operand], i1, parameter=mask)).results[0])
