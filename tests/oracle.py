@@ -5,7 +5,7 @@ It writes numbers out in full, so it suits formats of up to about 15 exponent bi
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
 from typing import NamedTuple
@@ -127,12 +127,29 @@ def layout(format):
     return Layout(exponent, mantissa, int(bias or usual_bias), kind)
 
 
+class Stochastic(NamedTuple):
+    """A mode, with the random bits of one rounding."""
+
+    bits: int
+
+
+def draws(seed):
+    """The upper halves of SplitMix64's outputs."""
+    while True:
+        z = seed = (seed + 0x9E3779B97F4A7C15) % 2**64
+        z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        z = (z ^ z >> 27) * 0x94D049BB133111EB % 2**64
+        yield Stochastic((z ^ z >> 31) >> 32)
+
+
 def _goes_up(value, lower, upper, lower_code, mode):
     """Whether the magnitude rounds to the upper of its two neighbours."""
     assert lower <= value.magnitude < upper
     if value.magnitude == lower:
         return False
     down, up = value.magnitude - lower, upper - value.magnitude
+    if isinstance(mode, Stochastic):
+        return math.floor(down / (upper - lower) * 2**32) + mode.bits >= 2**32
     return {
         "to_nearest_even": up < down or (up == down and lower_code % 2 == 1),
         "to_nearest_away": up <= down,
@@ -177,7 +194,7 @@ def _root(x, target):
         return None
     if x.is_infinite:
         return x
-    # Every value of the format, and every midpoint, is a whole number of steps.
+    # Every point at which the rounding changes is a whole number of steps.
     step = target.magnitude(1) / 2
     steps = math.isqrt(x.magnitude // step**2)
     is_exact = (steps * step) ** 2 == x.magnitude
@@ -256,7 +273,12 @@ def _integer(bits, width, signedness):
 def expected(
     op, inputs, output, operands, mode="to_nearest_even", flush=False, saturate=False, parameter=None
 ):
-    """The unsigned bits of the result, from those of the operands. A type is a format or an integer width."""
+    """The unsigned bits of the result, from those of the operands. A type is a format or an integer width.
+
+    In the mode "stochastic", the last operand is the random bits.
+    """
+    if mode == "stochastic":
+        operands, mode = operands[:-1], Stochastic(operands[-1])
     if op in ("from_bits", "to_bits"):
         format = layout(output if op == "from_bits" else inputs[0])
         return format.encode(format.decode(operands[0]))
@@ -277,7 +299,10 @@ def expected(
             if values[0] is None
             else int(min(max(_whole(values[0], mode).signed, low), high - 1)) % 2**output
         )
-    return layout(output).encode(_exact(op, values, mode, layout(output)), mode, flush, saturate)
+    # Stochastic rounding changes at the values of a format with 32 more bits.
+    target = layout(output)
+    finest = replace(target, mantissa_bits=target.mantissa_bits + 32 * isinstance(mode, Stochastic))
+    return target.encode(_exact(op, values, mode, finest), mode, flush, saturate)
 
 
 def from_double(x):

@@ -55,6 +55,11 @@ class Case(NamedTuple):
         rounding = Rounding(Mode(self.mode), self.flush, self.saturate)
         return Signature(OPERATIONS[self.op], tuple(inputs), output, rounding, self.parameter)
 
+    @property
+    def operands(self):
+        """The types of the inputs, and of any random bits."""
+        return (*self.inputs, 32) if self.mode == "stochastic" else self.inputs
+
     def expected(self, row):
         return oracle.expected(self.op, self.inputs, self.output, row, *self[3:])
 
@@ -63,6 +68,7 @@ class Case(NamedTuple):
         is_keyword = self.parameter in ("signed", "unsigned")
         prefix = "" if is_keyword or self.parameter is None else f"{self.parameter},"
         keywords = f"{self.parameter if is_keyword else ''} {self.signature.rounding}"
+        keywords = keywords.replace("stochastic", f"stochastic(%a{len(self.inputs)})")
         lines, operands = [], []
         for number, kind in enumerate(self.inputs):
             operands.append(f"%a{number}" if isinstance(kind, int) else f"%x{number}")
@@ -76,7 +82,7 @@ class Case(NamedTuple):
         if not isinstance(self.output, int):
             result = "%bits"
             lines.append(f"%bits = apfloat.to_bits %r : ({spelled(self.output)}) -> {bits}")
-        parameters = ", ".join(f"%a{number}: i{width(kind)}" for number, kind in enumerate(self.inputs))
+        parameters = ", ".join(f"%a{number}: i{width(kind)}" for number, kind in enumerate(self.operands))
         return (
             f"func.func @one({parameters}) -> {bits} {{\n"
             + "\n".join(lines)
@@ -85,13 +91,13 @@ class Case(NamedTuple):
 
     def loop(self):
         """`@all` maps `@one` over the rows of a table, in a loop that LLVM may vectorize."""
-        lines, count, bits = [], len(self.inputs), width(self.output)
-        for number, kind in enumerate(self.inputs):
+        lines, count, bits = [], len(self.operands), width(self.output)
+        for number, kind in enumerate(self.operands):
             lines.append(f"%w{number} = affine.load %table[{number}, %i] : memref<{count}x?xi64>")
             narrow = "arith.trunci" if width(kind) < 64 else "arith.bitcast"
             lines.append(f"%a{number} = {narrow} %w{number} : i64 to i{width(kind)}")
         operands = ", ".join(f"%a{number}" for number in range(count))
-        types = ", ".join(f"i{width(kind)}" for kind in self.inputs)
+        types = ", ".join(f"i{width(kind)}" for kind in self.operands)
         lines.append(f"%r = func.call @one({operands}) : ({types}) -> i{bits}")
         lines.append(f"%w = {'arith.extui' if bits < 64 else 'arith.bitcast'} %r : i{bits} to i64")
         lines.append("affine.store %w, %out[%i] : memref<?xi64>")

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from xdsl_apfloat.api.compiling import compile
 from xdsl_apfloat.numerics import conversions
 from xdsl_apfloat.numerics.formats import DOUBLE, SINGLE, Format
+from xdsl_apfloat.numerics.randomness import advanced, checked_seed, new_seed, random_bits
 from xdsl_apfloat.numerics.real import compare_magnitudes
 from xdsl_apfloat.numerics.rounding import Mode, Rounding
 
@@ -18,12 +19,13 @@ _Array: TypeAlias = NDArray[Any]
 # The second cast flushes. The first must not, or it would flush the source as well as the result.
 _KERNEL = """
 !format = !apfloat.float<{format}>
-func.func @round(%source: memref<?x{source}>, %result: memref<?x{result}>) -> i1 {{
+func.func @round(%source: memref<?x{source}>, %result: memref<?x{result}>, %seed: i64) -> i1 {{
   %zero = arith.constant 0 : index
   %false = arith.constant false
   %count = memref.dim %source, %zero : memref<?x{source}>
   %any_lost = affine.for %i = 0 to %count iter_args(%lost_before = %false) -> (i1) {{
     %x = affine.load %source[%i] : memref<?x{source}>
+    {draw}
     %rounded = apfloat.{cast} %x {keywords} : ({source}) -> !format
     %flushed = apfloat.cast %rounded {flush} : !format
     %y = apfloat.cast %flushed : (!format) -> {result}
@@ -44,33 +46,39 @@ def round(
     rounding: str = "to_nearest_even",
     flush: bool = False,
     saturate: bool = False,
-    *,
+    seed: int | None = None,
     out: _Array | None = None,
 ) -> Any:
     """Rounds a number or an array to a format, once. Integers are read exactly.
 
     A number gives a float, or a `gmpy2.mpfr` where a double cannot hold the format. An array keeps its
     dtype if that holds the format, and otherwise gives float64. `out` receives the result, and may be `x`.
+    Stochastic rounding draws for the elements in C order, from `seed` or else from a new one.
     """
     target, settings = Format(format), Rounding(Mode(rounding), bool(flush), bool(saturate))
+    if seed is None:
+        seed = new_seed() if settings.is_stochastic else 0
+    seed = checked_seed(seed)
     if out is None and not isinstance(x, np.ndarray | np.generic) and hasattr(x, "as_integer_ratio"):
-        return target.decode(_code_of(x, target, settings))
+        return target.decode(_code_of(x, target, settings, seed))
     source = _as_array(x)
     if out is None:
         result = np.empty_like(source, source.dtype if _holds(source.dtype, target) else np.float64)
     else:
         result = _checked(out, source, target)
     if source.dtype == object:
-        result[...] = np.reshape(
-            [_round_object(item, target, settings) for item in source.flat], source.shape
-        )
+        items = [
+            _round_object(item, target, settings, advanced(seed, i)) for i, item in enumerate(source.flat)
+        ]
+        result[...] = np.reshape(items, source.shape)
     else:
-        _round_array(source, result, target, settings)
+        _round_array(source, result, target, settings, seed)
     return result[()] if out is None and isinstance(x, np.generic) else result
 
 
-def _code_of(number: conversions.Number, target: Format, settings: Rounding) -> int:
-    return target.pack(conversions.from_number(number, target.precision), settings)
+def _code_of(number: conversions.Number, target: Format, settings: Rounding, seed: int) -> int:
+    exact = conversions.from_number(number, target.precision + settings.mode.random_bits)
+    return target.pack(exact, settings, random_bits(seed, 0) if settings.is_stochastic else 0)
 
 
 def _format_of(dtype: np.dtype[Any]) -> Format | None:
@@ -115,15 +123,15 @@ def _does_not_fit(target: Format) -> OverflowError:
     return OverflowError(f"a value rounded to {target} does not fit a float64; round that number on its own")
 
 
-def _round_object(number: conversions.Number, target: Format, settings: Rounding) -> float:
-    value = target.unpack(_code_of(number, target, settings))
+def _round_object(number: conversions.Number, target: Format, settings: Rounding, seed: int) -> float:
+    value = target.unpack(_code_of(number, target, settings, seed))
     stored = DOUBLE.unpack(DOUBLE.pack(value))
     if not value.is_nan and compare_magnitudes(value, stored) != 0:
         raise _does_not_fit(target)
     return conversions.to_float(stored)
 
 
-def _round_array(source: _Array, result: _Array, target: Format, settings: Rounding) -> None:
+def _round_array(source: _Array, result: _Array, target: Format, settings: Rounding, seed: int) -> None:
     (source_type, source_cells), (result_type, result_cells) = _cells(source.dtype), _cells(result.dtype)
     kernel = _kernel(source_type, source.dtype.kind, result_type, target, settings)
     # NumPy's iterator deals with strides, byte order and overlap, and hands over contiguous arrays whole.
@@ -132,10 +140,12 @@ def _round_array(source: _Array, result: _Array, target: Format, settings: Round
         [source, result],
         ["external_loop", "buffered", "grow_inner", "copy_if_overlap", "zerosize_ok"],
         [["readonly", *layout], ["writeonly", *layout]],
+        order="C" if settings.is_stochastic else "K",
     ) as chunks:
         for source_chunk, result_chunk in chunks:
-            if kernel(source_chunk.view(source_cells), result_chunk.view(result_cells)):
+            if kernel(source_chunk.view(source_cells), result_chunk.view(result_cells), seed):
                 raise _does_not_fit(target)
+            seed = advanced(seed, len(source_chunk))
 
 
 @lru_cache
@@ -152,12 +162,14 @@ def _cells(dtype: np.dtype[Any]) -> tuple[str, np.dtype[Any]]:
 @lru_cache(maxsize=256)
 def _kernel(source: str, kind: str, result: str, target: Format, settings: Rounding) -> Callable[..., Any]:
     signedness = {"i": "signed", "u": "unsigned", "b": "unsigned"}.get(kind, "")
+    mode = f"{settings.mode}(%random)" if settings.is_stochastic else settings.mode
     text = _KERNEL.format(
         format=target,
         source=source,
         result=result,
         cast="cast_from_int" if signedness else "cast",
-        keywords=f"{signedness} {Rounding(settings.mode, saturate=settings.saturate)}",
+        draw="%random = apfloat.random seed %seed" if settings.is_stochastic else "",
+        keywords=f"{signedness} {mode} {Rounding(saturate=settings.saturate)}",
         flush=Rounding(flush=settings.flush),
         lost="false" if target.fits_double else "one",
     )

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from xdsl_apfloat.api.program import ENGINES
 from xdsl_apfloat.dialects.pydm.control import Options
 from xdsl_apfloat.errors import OptionError
+from xdsl_apfloat.language.plans import Plan
 from xdsl_apfloat.lowering.lower import LowerPass
 from xdsl_apfloat.numerics.formats import Format
+from xdsl_apfloat.numerics.randomness import checked_seed
 from xdsl_apfloat.transforms.truncate import TruncatePass
 
 
@@ -21,9 +23,16 @@ class Settings:
     engine: str = "jit"
     seed: int | None = None
     """Of stochastic rounding. With None, each call draws a new one."""
+    plan: Plan | None = None
+    """Private: set by the studies."""
 
     def __post_init__(self) -> None:
         LowerPass(self.lowering)
+        if self.seed is not None:
+            try:
+                object.__setattr__(self, "seed", checked_seed(self.seed))
+            except ValueError as error:
+                raise OptionError(str(error)) from None
         if self.engine not in ENGINES:
             raise OptionError(f"unknown engine {self.engine!r}; choose one of {', '.join(ENGINES)}")
         if self.truncation() is None and (
@@ -34,8 +43,11 @@ class Settings:
     def truncation(self) -> TruncatePass | None:
         if self.format is None:
             return None
-        return TruncatePass(str(self.format), self.mode, self.rounding, bool(self.flush), bool(self.saturate))
+        flags = bool(self.flush), bool(self.saturate)
+        return TruncatePass(str(self.format), self.mode, self.rounding, *flags, seed=self.seed)
 
     def precision(self) -> Options:
-        truncation = self.truncation()
-        return truncation.precision() if truncation else {}
+        if truncation := self.truncation():
+            return truncation.precision()
+        # Scopes and `ap.round` may draw, even where the function has no format.
+        return {} if self.seed is None else {"seed": self.seed}

@@ -10,6 +10,7 @@ from xdsl_apfloat.dialects.apfloat import ComputeOp, ConstantOp, FloatType, Pair
 from xdsl_apfloat.dialects.apfloat.attributes import format_of, is_float
 from xdsl_apfloat.dialects.apfloat.simplify import simplified
 from xdsl_apfloat.lowering.chains import chained_ops
+from xdsl_apfloat.lowering.draws import lower_draws
 from xdsl_apfloat.lowering.linker import Linker
 from xdsl_apfloat.lowering.representation import Representation
 from xdsl_apfloat.numerics.operations import Signature
@@ -33,6 +34,7 @@ def _prepare_function(op: TableOp) -> None:
 
 class FloatLowering(Retyping):
     def __init__(self, table: Operation, uses_carriers: bool) -> None:
+        lower_draws(table)
         for op in list(symbols.walk_scope(symbols.members(table))):
             if isinstance(op, TableOp) and op.OPERATION.is_elementary:
                 _prepare_function(op)
@@ -85,14 +87,15 @@ class FloatLowering(Retyping):
         )
         pairs = zip(op.operands, kinds, strict=True)
         operands = tuple(enter(cursor, value, kind) if is_float(kind) else value for value, kind in pairs)
+        operands, random = operands[: len(signature.inputs)], operands[len(signature.inputs) :]
         if is_elementary:
             result = forms.call(
-                cursor, fast.on_carriers if on_carriers else general.on_codes, operands, signature
+                cursor, fast.on_carriers if on_carriers else general.on_codes, operands, signature, *random
             )
         elif on_carriers:
-            result = forms.call(cursor, entries.on_carriers, operands, signature, is_chained)
+            result = forms.call(cursor, entries.on_carriers, operands, signature, is_chained, *random)
         else:
-            result = forms.call(cursor, entries.on_codes, operands, signature)
+            result = forms.call(cursor, entries.on_codes, operands, signature, *random)
         return leave(cursor, result, result_kind) if is_float(result_kind) else result
 
     def _retype_the_rest(self) -> None:

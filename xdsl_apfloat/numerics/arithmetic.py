@@ -25,6 +25,7 @@ class Goal(NamedTuple):
 
     precision: int
     mode: Mode
+    random: int = 0
 
 
 class Order(IntFlag):
@@ -169,7 +170,7 @@ def remainder(x: Real, y: Real, goal: Goal) -> Real:
 def round_to_integral(x: Real, goal: Goal) -> Real:
     if not x.is_finite or x.exponent >= 0:
         return x
-    return Real(x.negative, round_to_multiple(x, 0, goal.mode))
+    return Real(x.negative, round_to_multiple(x, 0, goal.mode, goal.random))
 
 
 def compare(x: Real, y: Real) -> Order:
@@ -215,11 +216,11 @@ def classify(x: Real, min_exponent: int) -> FloatClass:
     return FloatClass[f"{'NEGATIVE' if x.negative else 'POSITIVE'}_{size}"]
 
 
-def to_integer(x: Real, width: int, signed: bool, mode: Mode) -> int:
+def to_integer(x: Real, width: int, signed: bool, mode: Mode, random: int = 0) -> int:
     """Rounded, then clamped to the integer's range. NaN gives 0."""
     if x.is_nan or x.is_zero:
         return 0
     is_huge = x.is_infinite or x.leading_exponent >= width
-    magnitude = 1 << width if is_huge else round_to_multiple(x, 0, mode)
+    magnitude = 1 << width if is_huge else round_to_multiple(x, 0, mode, random)
     lowest = -(1 << (width - 1)) if signed else 0
     return max(lowest, min(-magnitude if x.negative else magnitude, lowest + (1 << width) - 1))

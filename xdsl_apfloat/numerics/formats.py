@@ -8,6 +8,7 @@ from xdsl_apfloat.numerics import conversions, names
 from xdsl_apfloat.numerics.conversions import Number
 from xdsl_apfloat.numerics.literals import hexadecimal, read_literal
 from xdsl_apfloat.numerics.names import Kind
+from xdsl_apfloat.numerics.randomness import RANDOM_BITS
 from xdsl_apfloat.numerics.real import NAN, Real, compare_magnitudes, infinity
 from xdsl_apfloat.numerics.rounding import NEAREST, Mode, Rounding, round_to_multiple
 
@@ -33,8 +34,10 @@ class Format:
     def __init__(self, name: "str | Format") -> None:
         if not isinstance(name, str | Format):
             raise TypeError(f"a format is named by a string such as 'e5m10', not by {name!r}")
-        fields = ("exponent_bits", "mantissa_bits", "bias", "kind")
-        for field, value in zip(fields, names.parse_name(str(name)), strict=True):
+        self._lay_out(*names.parse_name(str(name)))
+
+    def _lay_out(self, *values: int | Kind) -> None:
+        for field, value in zip(("exponent_bits", "mantissa_bits", "bias", "kind"), values, strict=True):
             object.__setattr__(self, field, value)
 
     def __str__(self) -> str:
@@ -80,6 +83,10 @@ class Format:
         saturate: bool = False,
     ) -> int:
         """The code of a number or a literal, read exactly and rounded once."""
+        if Mode(rounding) is Mode.STOCHASTIC:
+            raise ValueError(
+                "encode takes no seed; round stochastically with ap.round, and encode the result"
+            )
         read = read_literal if isinstance(value, str) else conversions.from_number
         return self.pack(read(value, self.precision), Rounding(Mode(rounding), flush, saturate))
 
@@ -148,6 +155,19 @@ class Format:
     def fits_double(self) -> bool:
         return DOUBLE.holds(self)
 
+    @cached_property
+    def finer(self) -> "Format":
+        """A number cut off to this format still rounds stochastically to ours as it did before.
+
+        It has the random bits as extra precision, overflows later, and is normal wherever ours is not zero.
+        So it may be past the limits on names.
+        """
+        lowest = self.quantum - RANDOM_BITS
+        exponent_bits = (self.max_exponent - lowest + 3).bit_length()
+        finer = object.__new__(Format)
+        finer._lay_out(exponent_bits, self.mantissa_bits + RANDOM_BITS, 1 - lowest, Kind.IEEE)
+        return finer
+
     def holds(self, other: "Format") -> bool:
         """Whether every value of `other`, its special values too, is a value of this format."""
         return (
@@ -170,7 +190,7 @@ class Format:
             return NAN
         return Real(negative, 0 if flush and self.has_normals else fraction, self.quantum)
 
-    def pack(self, x: Real, rounding: Rounding = NEAREST) -> int:
+    def pack(self, x: Real, rounding: Rounding = NEAREST, random: int = 0) -> int:
         """The code that x rounds to."""
         if x.is_nan:
             return self.nan_code
@@ -179,11 +199,10 @@ class Format:
             quantum = max(x.leading_exponent - self.mantissa_bits, self.quantum)
             # A sum, so that the leading bit and any carry from rounding count in the exponent field.
             magnitude = (quantum - self.quantum) << self.mantissa_bits
-            magnitude += round_to_multiple(x, quantum, rounding.mode)
+            magnitude += round_to_multiple(x, quantum, rounding.mode, random)
         if x.is_infinite or magnitude > self.largest_code:
-            leaves_range = (
-                x.is_infinite or rounding.mode.is_nearest or rounding.mode.points_outward(x.negative)
-            )
+            mode = rounding.mode
+            leaves_range = x.is_infinite or mode.overflows_to_infinity or mode.points_outward(x.negative)
             if rounding.saturate or not self.has_nan or not leaves_range:
                 magnitude = self.largest_code
             elif self.has_infinity:

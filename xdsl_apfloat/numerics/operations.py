@@ -72,7 +72,10 @@ class Operation:
 
 @dataclass(frozen=True)
 class Signature:
-    """An op with all that is known at compile time. An integer type is given by its width."""
+    """An op with all that is known at compile time. An integer type is given by its width.
+
+    A stochastic op has its random bits as a last operand, which is not among the inputs.
+    """
 
     operation: Operation
     inputs: tuple[Format | int, ...]
@@ -107,7 +110,14 @@ class Signature:
 
     @cached_property
     def goal(self) -> Goal:
-        return Goal(self.format.precision, self.rounding.mode)
+        return Goal(self.format.precision + self.rounding.mode.random_bits, self.rounding.mode)
+
+    @cached_property
+    def cut_off(self) -> "Signature":
+        """For a stochastic op: one that takes no random bits, and leaves only a cast to do."""
+        return replace(
+            self, output=self.format.finer, rounding=Rounding(Mode.TOWARD_ZERO, self.rounding.flush)
+        )
 
     @property
     def refusal(self) -> str | None:
@@ -131,19 +141,24 @@ class Signature:
         """The meaning of the op, from the unsigned bits of its operands to those of its result."""
         return self.operation.reference(self, *operands)
 
+    def random(self, operands: tuple[int, ...]) -> int:
+        return operands[-1] if self.rounding.is_stochastic else 0
+
     def read(self, operands: tuple[int, ...]) -> list[Real]:
         flush = self.rounding.flush
         return [
             kind.unpack(bits, flush)
             if isinstance(kind, Format)
             else integer(bits - (1 << kind) if self.signed and bits >> (kind - 1) else bits)
-            for kind, bits in zip(self.inputs, operands, strict=True)
+            for kind, bits in zip(self.inputs, operands[: len(self.inputs)], strict=True)
         ]
 
 
 def _rounded_once(exact: Callable[..., Real]) -> Reference:
     def reference(signature: Signature, *operands: int) -> int:
-        return signature.format.pack(exact(*signature.read(operands), signature.goal), signature.rounding)
+        goal, random = signature.goal, signature.random(operands)
+        result = exact(*signature.read(operands), goal._replace(random=random) if random else goal)
+        return signature.format.pack(result, signature.rounding, random)
 
     return reference
 
@@ -160,7 +175,11 @@ def _is_class(signature: Signature, *operands: int) -> int:
 def _cast_to_int(signature: Signature, *operands: int) -> int:
     width = signature.width
     value = arithmetic.to_integer(
-        signature.read(operands)[0], width, signature.signed, signature.rounding.mode
+        signature.read(operands)[0],
+        width,
+        signature.signed,
+        signature.rounding.mode,
+        signature.random(operands),
     )
     return value % (1 << width)
 
@@ -317,6 +336,8 @@ _TABLE = (
 )
 
 OPERATIONS = {operation.name: operation for operation in _TABLE}
+SELECTING = {"cast", "neg", "abs", "copysign", "minimum", "maximum", "minnum", "maxnum"}
+"""The ops whose exact result is an operand, give or take its sign."""
 COUNTERPARTS = {name: operation for operation in _TABLE for name in operation.counterparts}
 """For the name of an upstream op, the op of ours that means the same."""
 

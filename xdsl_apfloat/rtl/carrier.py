@@ -2,6 +2,7 @@
 
 Each gives a double that rounds to the result's format as the exact result does. Where the hardware's own
 result may not, the op finds the sign of its error and nudges it. `exactness.py` says which case applies.
+Stochastic rounding looks further down than a double reaches, so it gets the error itself.
 """
 
 import math
@@ -32,6 +33,8 @@ TINY = 2.0**-900
 # Its square lifts the smallest product of two doubles, 2^-2148, to the smallest double.
 LIFT = 2.0**537
 
+Result = float | tuple[float, float]
+
 
 @runtime
 def times_sign(x: float, y: float) -> float:
@@ -52,6 +55,11 @@ def nudged(nearest: float, error: float, mode: Static[Mode]) -> float:
     if (mode.is_nearest or mode is Mode.TO_ODD) and (too_small or too_large):
         bits |= 1
     return float_of(bits)
+
+
+@runtime
+def with_error(nearest: float, error: float, mode: Static[Mode]) -> Result:
+    return (nearest, error) if mode is Mode.STOCHASTIC else nudged(nearest, error, mode)
 
 
 @runtime
@@ -82,30 +90,30 @@ def copysign(x: float, y: float, signature: Static[Signature]) -> float:
 
 
 @runtime
-def add(x: float, y: float, signature: Static[Signature]) -> float:
+def add(x: float, y: float, signature: Static[Signature]) -> Result:
     mode = signature.rounding.mode
     # Mirrored, so that an exact zero comes out as -0.
     total = -(-x - y) if mode is Mode.DOWNWARD else x + y
-    return total if double_suffices(signature) else nudged(total, sum_error(x, y, total), mode)
+    return total if double_suffices(signature) else with_error(total, sum_error(x, y, total), mode)
 
 
 @runtime
-def sub(x: float, y: float, signature: Static[Signature]) -> float:
+def sub(x: float, y: float, signature: Static[Signature]) -> Result:
     return add(x, -y, signature)
 
 
 @runtime
-def mul(x: float, y: float, signature: Static[Signature]) -> float:
+def mul(x: float, y: float, signature: Static[Signature]) -> Result:
     product = x * y
     if double_suffices(signature):
         return product
     lift = LIFT if may_underflow(signature) and abs(product) < TINY else 1.0
     error = fused_multiply_add(x * lift, y * lift, -product * lift * lift)
-    return nudged(product, error, signature.rounding.mode)
+    return with_error(product, error, signature.rounding.mode)
 
 
 @runtime
-def fma(x: float, y: float, z: float, signature: Static[Signature]) -> float:
+def fma(x: float, y: float, z: float, signature: Static[Signature]) -> Result:
     mode = signature.rounding.mode
     if product_span(signature).is_exact:
         return add(x * y, z, signature)
@@ -118,32 +126,34 @@ def fma(x: float, y: float, z: float, signature: Static[Signature]) -> float:
     partial = z + low
     total = high + partial
     error = ((total - nearest) + sum_error(high, partial, total)) + sum_error(z, low, partial)
-    return nudged(nearest, error, mode)
+    return with_error(nearest, error, mode)
 
 
 @runtime
-def div(x: float, y: float, signature: Static[Signature]) -> float:
+def div(x: float, y: float, signature: Static[Signature]) -> Result:
     quotient = x / y
     if double_suffices(signature):
         return quotient
     lift = LIFT if may_underflow(signature) and abs(x) < TINY else 1.0
     residual = fused_multiply_add(-quotient * lift, y, x * lift)
-    return nudged(quotient, times_sign(residual, y), signature.rounding.mode)
+    error = residual / y if signature.rounding.is_stochastic else times_sign(residual, y)
+    return with_error(quotient, error, signature.rounding.mode)
 
 
 @runtime
-def recip(x: float, signature: Static[Signature]) -> float:
+def recip(x: float, signature: Static[Signature]) -> Result:
     return div(1.0, x, signature)
 
 
 @runtime
-def sqrt(x: float, signature: Static[Signature]) -> float:
+def sqrt(x: float, signature: Static[Signature]) -> Result:
     root = math.sqrt(x)
     if double_suffices(signature):
         return root
     lift = LIFT if may_underflow(signature) and x < TINY else 1.0
     residual = fused_multiply_add(-root * lift, root * lift, x * lift * lift)
-    return nudged(root, residual, signature.rounding.mode)
+    error = residual / (2 * root) if signature.rounding.is_stochastic else residual
+    return with_error(root, error, signature.rounding.mode)
 
 
 @runtime
@@ -193,13 +203,13 @@ def compare(x: float, y: float, signature: Static[Signature]) -> bool:
 
 
 @runtime
-def cast_from_int(bits: Unsigned, signature: Static[Signature]) -> float:
+def cast_from_int(bits: Unsigned, signature: Static[Signature]) -> Result:
     whole = Signed(Signed(bits, bits.width), 64) if signature.signed else Unsigned(bits, 64)
     if double_suffices(signature):
         return float(whole)
     # Each half is exact as a double, so their sum has an error that we can find.
     high, low = float(whole >> 32 << 32), float(whole & 0xFFFFFFFF)
-    return nudged(high + low, sum_error(high, low, high + low), signature.rounding.mode)
+    return with_error(high + low, sum_error(high, low, high + low), signature.rounding.mode)
 
 
 @runtime

@@ -8,6 +8,7 @@ from xdsl_apfloat.numerics.rounding import Mode, Rounding
 from xdsl_apfloat.rtl.integers import WORD, bit_length, shift_right_sticky, words_for
 
 # One bit says on which side of a tie we are, and a sticky bit below it whether we are on the tie.
+# Stochastic rounding needs as many more as it has random bits.
 GUARD_BITS = 2
 
 
@@ -84,10 +85,14 @@ def points_outward(negative: bool, mode: Static[Mode]) -> bool:
 
 
 @runtime
-def round_off(value: Unsigned, count: Static[int], negative: bool, mode: Static[Mode]) -> Unsigned:
+def round_off(
+    value: Unsigned, count: Static[int], negative: bool, mode: Static[Mode], random: Unsigned | None = None
+) -> Unsigned:
     """A magnitude whose low `count` bits are cleared, after any carry that rounding makes of them."""
     dropped = (1 << count) - 1
-    if mode is Mode.TO_NEAREST_EVEN:
+    if random is not None:
+        value += Unsigned(random, value.width) << max(count - random.width, 0) >> max(random.width - count, 0)
+    elif mode is Mode.TO_NEAREST_EVEN:
         value += (dropped >> 1) + (value >> count & 1)
     elif mode is Mode.TO_NEAREST_AWAY:
         value += (dropped >> 1) + 1
@@ -99,11 +104,14 @@ def round_off(value: Unsigned, count: Static[int], negative: bool, mode: Static[
 
 
 @runtime
-def pack(x: Unpacked, format: Static[Format], rounding: Static[Rounding]) -> Unsigned:
+def pack(
+    x: Unpacked, format: Static[Format], rounding: Static[Rounding], random: Unsigned | None = None
+) -> Unsigned:
     """The code that x rounds to. Its lowest bit may be sticky, if it has the guard bits."""
     if x.is_nan:
         return Unsigned(format.nan_code, format.width)
-    precision = format.precision + GUARD_BITS
+    guard_bits = GUARD_BITS + rounding.mode.random_bits
+    precision = format.precision + guard_bits
     x = widened(x, max(x.precision, precision))
     significand = Unsigned(
         shift_right_sticky(x.significand, x.precision - precision), words_for(precision + 1)
@@ -111,14 +119,16 @@ def pack(x: Unpacked, format: Static[Format], rounding: Static[Rounding]) -> Uns
     binades = x.exponent - format.min_exponent
     if binades < 0 or significand == 0:
         significand, binades = shift_right_sticky(significand, -binades), Signed(0, WORD)
-    kept = round_off(significand, GUARD_BITS, x.negative, rounding.mode) >> GUARD_BITS
+    kept = round_off(significand, guard_bits, x.negative, rounding.mode, random) >> guard_bits
 
     # A sum, so that the leading bit and any carry from rounding count in the exponent field.
     width = words_for(format.width + 1)
     field = Unsigned(min(binades, Signed((1 << format.exponent_bits) - 1, WORD)), width)
     magnitude = (field << format.mantissa_bits) + Unsigned(kept, width)
     if x.is_infinite or magnitude > format.largest_code:
-        leaves_range = x.is_infinite or rounding.mode.is_nearest or points_outward(x.negative, rounding.mode)
+        leaves_range = (
+            x.is_infinite or rounding.mode.overflows_to_infinity or points_outward(x.negative, rounding.mode)
+        )
         if rounding.saturate or not format.has_nan or not leaves_range:
             return with_sign(Unsigned(format.largest_code, width), x.negative, format)
         if not format.has_infinity:

@@ -3,12 +3,14 @@
 from typing import NamedTuple
 
 from xdsl_apfloat.numerics.formats import DOUBLE, Format
-from xdsl_apfloat.numerics.operations import Signature
+from xdsl_apfloat.numerics.operations import SELECTING, Signature
 from xdsl_apfloat.numerics.rounding import Mode
 
-_SELECTING = {"cast", "neg", "abs", "copysign", "minimum", "maximum", "minnum", "maxnum"}
-_ALWAYS_EXACT = _SELECTING | {"round_to_integral", "cmp"}
+ROUNDING_TO_INTEGERS = {"round_to_integral", "cast_to_int"}
 _ARITHMETIC = {"add", "sub", "mul", "div", "recip", "sqrt"}
+
+MODERATE_EXPONENT = 300
+"""On operands within 2^±this, no result or error of an op comes near the ends of a double's range."""
 
 
 class Span(NamedTuple):
@@ -58,8 +60,10 @@ def computes_on_carriers(signature: Signature) -> bool:
     kinds, name = (*signature.inputs, signature.output), signature.operation.name
     if not all(is_carried(kind) if isinstance(kind, Format) else kind <= 64 for kind in kinds):
         return False
-    if name in _ALWAYS_EXACT or name == "cast_to_int":
+    if name in SELECTING or name == "cmp":
         return True
+    if name in ROUNDING_TO_INTEGERS:
+        return not signature.rounding.is_stochastic
     if name not in (*_ARITHMETIC, "fma", "cast_from_int"):
         return False
     if double_suffices(signature):
@@ -97,7 +101,19 @@ def double_suffices(signature: Signature) -> bool:
 def only_selects(signature: Signature) -> bool:
     """Whether the result is an operand, give or take its sign, and the format holds every operand."""
     holds_operands = all(signature.format.holds(operand) for operand in signature.formats)
-    return signature.operation.name in _SELECTING and holds_operands
+    return signature.operation.name in SELECTING and holds_operands
+
+
+def is_moderate(format: Format) -> bool:
+    return format.quantum >= -MODERATE_EXPONENT and format.max_exponent < MODERATE_EXPONENT
+
+
+def has_exact_error(signature: Signature) -> bool:
+    """Whether the error that an op finds for the hardware's result is exact, on moderate operands."""
+    name = signature.operation.name
+    return name in ("add", "sub", "mul", "cast_from_int") or (
+        name == "fma" and product_span(signature).is_exact
+    )
 
 
 def product_span(signature: Signature) -> Span:

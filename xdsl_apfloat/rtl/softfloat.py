@@ -77,7 +77,7 @@ def add(x: Unpacked, y: Unpacked, signature: Static[Signature]) -> Unpacked:
     opposed = x.negative != y.negative
     is_nan = x.is_nan or y.is_nan or (x.is_infinite and y.is_infinite and opposed)
     # An addend that loses bits in alignment cancels at most one, so one more than the guard bits will do.
-    precision = max(x.precision, y.precision, signature.format.precision) + GUARD_BITS + 1
+    precision = max(x.precision, y.precision, signature.goal.precision) + GUARD_BITS + 1
     swap = is_smaller(x, y)
     x, y = widened(x, precision), widened(y, precision)
     large, small = (y, x) if swap else (x, y)
@@ -124,7 +124,7 @@ def fma(x: Unpacked, y: Unpacked, z: Unpacked, signature: Static[Signature]) -> 
 def div(x: Unpacked, y: Unpacked, signature: Static[Signature]) -> Unpacked:
     is_nan = x.is_nan or y.is_nan or (x.is_infinite and y.is_infinite) or (is_zero(x) and is_zero(y))
     # The quotient may come out one bit short, and the dividend must not lose any.
-    precision = max(signature.format.precision + GUARD_BITS + 1, x.precision - y.precision + 1)
+    precision = max(signature.goal.precision + GUARD_BITS + 1, x.precision - y.precision + 1)
     dividend = widened(x, y.precision + precision - 1).significand
     # Setting the leading bit changes only zero, whose quotient is never looked at.
     quotient, rest = divide(dividend, y.significand | 1 << (y.precision - 1), y.precision, precision)
@@ -140,7 +140,7 @@ def recip(x: Unpacked, signature: Static[Signature]) -> Unpacked:
 
 @runtime
 def sqrt(x: Unpacked, signature: Static[Signature]) -> Unpacked:
-    precision = max(signature.format.precision + GUARD_BITS, x.precision // 2 + 1)
+    precision = max(signature.goal.precision + GUARD_BITS, x.precision // 2 + 1)
     # An odd exponent gives its last factor of two to the significand.
     scaled = widened(x, 2 * precision).significand | 1 << (2 * precision - 1)
     square = scaled if x.exponent & 1 != 0 else scaled >> 1
@@ -180,15 +180,15 @@ def remainder(x: Unpacked, y: Unpacked, signature: Static[Signature]) -> Unpacke
 
 
 @runtime
-def round_to_integral(x: Unpacked, signature: Static[Signature]) -> Unpacked:
+def round_to_integral(x: Unpacked, signature: Static[Signature], random: Unsigned | None = None) -> Unpacked:
     fraction_bits = x.precision - 1 - x.exponent
     if x.is_nan or x.is_infinite or fraction_bits <= 0:
         return x
-    guarded = Unsigned(x.significand, words_for(x.precision + GUARD_BITS)) << GUARD_BITS
-    rounded = round_off(
-        shift_right_sticky(guarded, fraction_bits), GUARD_BITS, x.negative, signature.rounding.mode
-    )
-    return normalized(x.negative, rounded >> GUARD_BITS, Signed(0, WORD), x.precision)
+    mode = signature.rounding.mode
+    guard_bits = GUARD_BITS + mode.random_bits
+    guarded = widened(x, x.precision + guard_bits).significand
+    rounded = round_off(shift_right_sticky(guarded, fraction_bits), guard_bits, x.negative, mode, random)
+    return normalized(x.negative, rounded >> guard_bits, Signed(0, WORD), x.precision)
 
 
 @runtime
@@ -268,9 +268,9 @@ def cast_from_int(bits: Unsigned, signature: Static[Signature]) -> Unpacked:
 
 
 @runtime
-def cast_to_int(x: Unpacked, signature: Static[Signature]) -> Unsigned:
+def cast_to_int(x: Unpacked, signature: Static[Signature], random: Unsigned | None = None) -> Unsigned:
     width = signature.width
-    whole = round_to_integral(x, signature)
+    whole = round_to_integral(x, signature, random)
     if x.is_nan or is_zero(whole):
         return Unsigned(0, width)
     lowest = 1 << (width - 1) if signature.signed else 0

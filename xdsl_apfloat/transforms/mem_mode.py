@@ -33,8 +33,8 @@ _STRUCTURED = ("linalg.generic", "linalg.reduce")
 
 
 class MemoryTruncation(Retyping):
-    def __init__(self, selects: Selects, target: FloatType, rounding: Rounding) -> None:
-        self.selects, self.target, self.rounding = selects, target, rounding
+    def __init__(self, selects: Selects, target: FloatType, rounding: Rounding, seed: int | None) -> None:
+        self.selects, self.target, self.rounding, self.seed = selects, target, rounding, seed
         self.shadows = Shadows(target, for_operands(rounding))
 
     def apply(self, table: Operation, list_ops: Callable[[], list[Operation]]) -> None:
@@ -161,7 +161,7 @@ class MemoryTruncation(Retyping):
         if is_conversion(op) and op.results[0].type != self.target:
             replace(op, Cursor.before(op).value(build("cast", op.operands, op.results[0].type)))
         else:
-            replace(op, move(op, list(op.operands), self.target, self.rounding))
+            replace(op, move(op, list(op.operands), self.target, self.rounding, self.seed))
 
     def new_type(self, old: Attribute) -> Attribute | None:
         return self.target if self.selects(old) else None

@@ -1,23 +1,27 @@
 """Replaces upstream float ops by ours: what truncation does in both of its modes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace as changed
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import AnyFloat, NameLoc, StringAttr
+from xdsl.dialects.builtin import AnyFloat, IntegerAttr, NameLoc, StringAttr, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from xdsl_apfloat.dialects.apfloat.attributes import FloatType, format_of
 from xdsl_apfloat.dialects.apfloat.constant import ConstantOp, constant_bits, warn_of_nan
-from xdsl_apfloat.dialects.apfloat.ops import build
+from xdsl_apfloat.dialects.apfloat.ops import ComputeOp, build
+from xdsl_apfloat.dialects.apfloat.random import RandomOp
 from xdsl_apfloat.numerics.formats import Format
 from xdsl_apfloat.numerics.literals import hexadecimal
-from xdsl_apfloat.numerics.operations import COUNTERPARTS, Slot
+from xdsl_apfloat.numerics.operations import COUNTERPARTS, SELECTING, Slot
 from xdsl_apfloat.numerics.rounding import Mode, Rounding
 from xdsl_apfloat.transforms.editing import Cursor
 
 Selects = Callable[[Attribute], bool]
 """Whether a type is one of the builtin floats that are being moved."""
+
+# On operands of the format, these have nothing to round, and so draw no random bits.
+_EXACT = SELECTING | {"fmod", "remainder", "cmp"}
 
 
 def is_conversion(op: Operation) -> bool:
@@ -32,10 +36,36 @@ def is_scalar_float_op(op: Operation) -> bool:
     )
 
 
-def round_value(cursor: Cursor, value: SSAValue, target: FloatType, rounding: Rounding) -> SSAValue:
+def draw(cursor: Cursor, rounding: Rounding, seed: int | None) -> SSAValue | None:
+    """The random bits of one rounding, if it takes any."""
+    if not rounding.is_stochastic:
+        return None
+    return cursor.value(
+        RandomOp(None if seed is None else cursor.value(arith.ConstantOp(IntegerAttr(seed, i64))))
+    )
+
+
+def compute(
+    cursor: Cursor,
+    name: str,
+    operands: Sequence[SSAValue],
+    result_type: Attribute,
+    rounding: Rounding,
+    seed: int | None,
+    parameter: str | None = None,
+) -> ComputeOp:
+    """An op whose float operands are in its format, with the random bits that it needs."""
+    if rounding.is_stochastic and name in _EXACT:
+        rounding = for_operands(rounding)
+    return cursor.add(build(name, operands, result_type, rounding, parameter, draw(cursor, rounding, seed)))
+
+
+def round_value(
+    cursor: Cursor, value: SSAValue, target: FloatType, rounding: Rounding, random: SSAValue | None = None
+) -> SSAValue:
     """Rounds a builtin float or a float of ours. Constants are folded, so that we can warn of NaN."""
     format = target.data
-    if (bits := constant_bits(value)) is not None:
+    if random is None and (bits := constant_bits(value)) is not None:
         source = format_of(value.type)
         number = source.unpack(bits)
         code = format.pack(number, rounding)
@@ -45,7 +75,7 @@ def round_value(cursor: Cursor, value: SSAValue, target: FloatType, rounding: Ro
             )
         return rounded_constant(cursor, code, target, hexadecimal(number))
     # A flushing cast would also drop a source that is subnormal in its own type, but normal once rounded.
-    rounded = cursor.value(build("cast", [value], target, changed(rounding, flush=False)))
+    rounded = cursor.value(build("cast", [value], target, changed(rounding, flush=False), random=random))
     return cursor.value(build("cast", [rounded], target, Rounding(flush=True))) if rounding.flush else rounded
 
 
@@ -65,11 +95,13 @@ def ahead_of_op(format: Format, rounding: Rounding) -> Rounding:
     return changed(for_operands(rounding), flush=rounding.flush and not format.has_negative_zero)
 
 
-def move(op: Operation, operands: list[SSAValue], target: FloatType, rounding: Rounding) -> SSAValue:
+def move(
+    op: Operation, operands: list[SSAValue], target: FloatType, rounding: Rounding, seed: int | None
+) -> SSAValue:
     """Inserts the counterpart of `op` before it. Its result is in the target format, if it is a float."""
     operation, cursor = COUNTERPARTS[op.name], Cursor.before(op)
     if operation.name == "cast":
-        return round_value(cursor, operands[0], target, rounding)
+        return round_value(cursor, operands[0], target, rounding, draw(cursor, rounding, seed))
     implied = operation.counterparts[op.name]
     parameter = None if isinstance(implied, Mode) else implied
     if isinstance(op, arith.CmpfOp):
@@ -79,7 +111,7 @@ def move(op: Operation, operands: list[SSAValue], target: FloatType, rounding: R
     elif operation.result is Slot.INTEGER:
         rounding = Rounding(Mode.TOWARD_ZERO, rounding.flush)
     result_type = target if operation.result is Slot.FLOAT else op.results[0].type
-    moved = cursor.add(build(operation.name, operands, result_type, rounding, parameter))
+    moved = compute(cursor, operation.name, operands, result_type, rounding, seed, parameter)
     moved.attributes |= op.attributes
     moved.result.name_hint = op.results[0].name_hint
     return moved.result

@@ -23,7 +23,9 @@ from xdsl_apfloat.transforms.moving import (
 )
 
 
-def truncate_ops(ops: Sequence[Operation], selects: Selects, target: FloatType, rounding: Rounding) -> None:
+def truncate_ops(
+    ops: Sequence[Operation], selects: Selects, target: FloatType, rounding: Rounding, seed: int | None
+) -> None:
     moved = [op for op in ops if is_scalar_float_op(op) and selects(_own_type(op))]
     for op in moved:
         if not format_of(_own_type(op)).holds(target.data):
@@ -32,7 +34,7 @@ def truncate_ops(ops: Sequence[Operation], selects: Selects, target: FloatType, 
                 "use mode=mem, which gives the format to values and memory too",
                 op,
             )
-    mover = _Mover(target, rounding)
+    mover = _Mover(target, rounding, seed)
     for op in moved:
         mover.move(op)
     # Inner loops come later in the list, and an outer loop gains from what they carry.
@@ -60,8 +62,8 @@ def _own_type(op: Operation) -> Attribute:
 class _Mover:
     """Rounds each value at most once, and not at all if it is known to be in the format."""
 
-    def __init__(self, target: FloatType, rounding: Rounding) -> None:
-        self.target, self.rounding = target, rounding
+    def __init__(self, target: FloatType, rounding: Rounding, seed: int | None = None) -> None:
+        self.target, self.rounding, self.seed = target, rounding, seed
         self.operand_rounding = ahead_of_op(target.data, rounding)
         self.free: dict[SSAValue, SSAValue] = {}
         """Builtin values whose rounded form costs nothing."""
@@ -74,7 +76,7 @@ class _Mover:
             self.rounded(value, op) if isinstance(value.type, AnyFloat) and not is_conversion(op) else value
             for value in op.operands
         ]
-        result = exact = move(op, operands, self.target, self.rounding)
+        result = exact = move(op, operands, self.target, self.rounding, self.seed)
         if exact.type == self.target:
             result = Cursor.before(op).value(build("cast", [exact], op.results[0].type))
             self.free[result] = exact

@@ -12,6 +12,7 @@ from xdsl_apfloat.dialects.apfloat.attributes import FloatType
 from xdsl_apfloat.dialects.pydm.control import Options, options_attribute
 from xdsl_apfloat.errors import CompileError, OptionError
 from xdsl_apfloat.numerics.formats import Format
+from xdsl_apfloat.numerics.randomness import checked_seed
 from xdsl_apfloat.numerics.rounding import Mode, Rounding
 from xdsl_apfloat.transforms import symbols
 from xdsl_apfloat.transforms.mem_mode import MemoryTruncation
@@ -38,11 +39,14 @@ class TruncatePass(ModulePass):
     """The one builtin float type to move. By default, all of them."""
     functions: tuple[str, ...] | None = None
     """The functions to move, with their callees. By default, everything."""
+    seed: int | None = None
+    """Of stochastic rounding. By default, each call has a new one."""
 
     def __post_init__(self) -> None:
         try:
             Format(self.format)
             Mode(self.rounding)
+            checked_seed(0 if self.seed is None else self.seed)
         except ValueError as error:
             raise OptionError(str(error)) from None
         if self.mode not in ("op", "mem"):
@@ -73,7 +77,14 @@ class TruncatePass(ModulePass):
     def precision(self) -> Options:
         """The same options, as a `pydm.func` holds them."""
         flags = {"flush": self.flush, "saturate": self.saturate}
-        return {"format": str(Format(self.format)), "rounding": self.rounding, **flags, "mode": self.mode}
+        seed = {} if self.seed is None else {"seed": self.seed}
+        return {
+            "format": str(Format(self.format)),
+            "rounding": self.rounding,
+            **flags,
+            "mode": self.mode,
+            **seed,
+        }
 
     def _mark_python(self, table: Operation) -> None:
         """Which of Python's ops are float ops shows only in lowering, where calls inherit the format too."""
@@ -98,6 +109,6 @@ class TruncatePass(ModulePass):
         generalize_linalg(ops(), self._selects)
         check_movable(ops(), self._selects, symbols.functions_of(table))
         if self.mode == "op":
-            truncate_ops(ops(), self._selects, target, rounding)
+            truncate_ops(ops(), self._selects, target, rounding, self.seed)
         else:
-            MemoryTruncation(self._selects, target, rounding).apply(table, ops)
+            MemoryTruncation(self._selects, target, rounding, self.seed).apply(table, ops)

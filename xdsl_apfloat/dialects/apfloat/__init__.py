@@ -15,6 +15,7 @@ from xdsl_apfloat.dialects.apfloat.matrix import (
     MatrixTransposeOp,
 )
 from xdsl_apfloat.dialects.apfloat.ops import OP_CLASSES, PAIR_CLASSES, ComputeOp, PairOp, TableOp
+from xdsl_apfloat.dialects.apfloat.random import RandomOp
 
 __all__ = [
     "APFloat",
@@ -27,13 +28,16 @@ __all__ = [
     "MatrixTransposeOp",
     "MatrixType",
     "PairOp",
+    "RandomOp",
     "RoundingAttr",
     "TableOp",
 ]
 
 _CLASSES: list[type[TableOp]] = [*OP_CLASSES.values(), *PAIR_CLASSES.values()]
 
-APFloat = Dialect("apfloat", [ConstantOp, *_CLASSES, *MATRIX_OPS], [FloatType, MatrixType, RoundingAttr])
+APFloat = Dialect(
+    "apfloat", [ConstantOp, RandomOp, *_CLASSES, *MATRIX_OPS], [FloatType, MatrixType, RoundingAttr]
+)
 
 
 def __getattr__(name: str) -> type[TableOp]:

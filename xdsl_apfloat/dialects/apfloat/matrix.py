@@ -141,6 +141,8 @@ class MatrixMultiplyOp(IRDLOperation):
         return settings_of(self)
 
     def verify_(self) -> None:
+        if self.settings.is_stochastic:
+            raise VerifyException(f"{self.name} rounds many times, and cannot take random bits; write a loop")
         left, right, result = matrix_type(self.left), matrix_type(self.right), self.result.type
         if left.columns != right.rows:
             raise VerifyException(f"cannot multiply {left.columns} column(s) by {right.rows} row(s)")
@@ -161,7 +163,7 @@ class MatrixMultiplyOp(IRDLOperation):
                 parser.raise_error("expected an !apfloat.float, as in !apfloat.float<f32>", start)
             accumulator = written
         allowed: dict[str, str] = {**dict.fromkeys(Mode, "rounding"), **{flag: flag for flag in _FLAGS}}
-        keywords = parse_keywords(parser, f"after its accumulator, {cls.name}", allowed)
+        keywords, _ = parse_keywords(parser, f"after its accumulator, {cls.name}", allowed)
         attributes = parser.parse_optional_attr_dict()
         parser.parse_punctuation(":")
         start, types = parser.pos, parser.parse_function_type()

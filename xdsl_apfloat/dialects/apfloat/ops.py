@@ -55,6 +55,7 @@ class TableOp(IRDLOperation):
     OPERATION: ClassVar[Operation]
 
     arguments = var_operand_def()
+    """The inputs and then, in a stochastic op, the random bits."""
 
     traits = traits_def(Pure(), _Simplifies())
 
@@ -67,6 +68,7 @@ class TableOp(IRDLOperation):
         saturate: bool = False,
         faithful: bool = False,
         parameter: str | int | None = None,
+        random: SSAValue | None = None,
     ) -> None:
         """`parameter` is the predicate, the mask, or "signed" or "unsigned", for an op that takes one."""
         flags = zip(_FLAGS, (flush, saturate, faithful), strict=True)
@@ -76,11 +78,20 @@ class TableOp(IRDLOperation):
         if self.OPERATION.parameter and parameter is not None:
             attribute = StringAttr(parameter) if isinstance(parameter, str) else IntegerAttr(parameter, i32)
             properties[self.OPERATION.parameter.value] = attribute
+        operands = [*operands, random] if random else operands
         super().__init__(operands=[operands], result_types=result_types, properties=properties)
 
     @property
     def settings(self) -> Rounding:
         return settings_of(self)
+
+    @property
+    def random(self) -> SSAValue | None:
+        return self.operands[-1] if self.settings.is_stochastic and self.operands else None
+
+    @property
+    def inputs(self) -> Sequence[SSAValue]:
+        return self.operands[:-1] if self.random else self.operands
 
     @property
     def parameter(self) -> str | int | None:
@@ -95,7 +106,7 @@ class TableOp(IRDLOperation):
     @property
     def signatures(self) -> list[Signature]:
         """One for each result."""
-        inputs = tuple(map(_kind_of, self.operand_types))
+        inputs = tuple(_kind_of(value.type) for value in self.inputs)
         return [
             Signature(part, inputs, _kind_of(result.type), self.settings, self.parameter)
             for part, result in zip(self.OPERATION.parts or [self.OPERATION], self.results, strict=True)
@@ -109,10 +120,14 @@ class TableOp(IRDLOperation):
 
     def verify_(self) -> None:
         slots = self.OPERATION.operands
-        if len(self.operands) != len(slots):
-            raise VerifyException(f"{self.name} takes {len(slots)} operand(s), not {len(self.operands)}")
+        if self.random and self.random.type != i32:
+            raise VerifyException(
+                f"stochastic rounding takes an i32 as its last operand, not {self.random.type}"
+            )
+        if len(self.inputs) != len(slots):
+            raise VerifyException(f"{self.name} takes {len(slots)} operand(s), not {len(self.inputs)}")
         self._verify_shapes()
-        for number, (slot, operand) in enumerate(zip(slots, self.operands, strict=True), 1):
+        for number, (slot, operand) in enumerate(zip(slots, self.inputs, strict=True), 1):
             self._verify_slot(f"operand {number}", slot, _scalar_of(operand.type))
         for result in self.results:
             self._verify_slot("the result", self.OPERATION.result, _scalar_of(result.type))
@@ -168,7 +183,7 @@ class TableOp(IRDLOperation):
                 parser.raise_error(problem, start)
             parser.parse_punctuation(",")
         operands = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_unresolved_operand)
-        keywords = parse_keywords(parser, cls.name, _keywords(operation))
+        keywords, random = parse_keywords(parser, cls.name, _keywords(operation))
         if operation.parameter is Parameter.SIGNEDNESS:
             parameter = keywords.get("signedness")
             if problem := _parameter_problem(operation, parameter):
@@ -185,6 +200,7 @@ class TableOp(IRDLOperation):
             saturate="saturate" in keywords,
             faithful="faithful" in keywords,
             parameter=parameter,
+            random=random,
         )
         op.attributes |= attributes
         return op
@@ -192,16 +208,20 @@ class TableOp(IRDLOperation):
     def print(self, printer: Printer) -> None:
         is_keyword = self.OPERATION.parameter is Parameter.SIGNEDNESS
         printer.print_string(" " if is_keyword or self.parameter is None else f" {self.parameter}, ")
-        printer.print_list(self.operands, printer.print_ssa_value)
-        keywords = [self.parameter if is_keyword else "", str(self.settings)]
-        keywords += ["faithful"] * ("faithful" in self.properties)
-        printer.print_string("".join(f" {word}" for word in keywords if word))
+        printer.print_list(self.inputs, printer.print_ssa_value)
+        keywords = [self.parameter] * is_keyword + str(self.settings).split()
+        for word in keywords + ["faithful"] * ("faithful" in self.properties):
+            printer.print_string(f" {word}")
+            if word == Mode.STOCHASTIC and self.random:
+                with printer.in_parens():
+                    printer.print_ssa_value(self.random)
         printer.print_op_attributes(self.attributes)
         printer.print_string(" : ")
-        if len({*self.operand_types, *self.result_types}) == 1:
+        input_types = [value.type for value in self.inputs]
+        if len({*input_types, *self.result_types}) == 1:
             printer.print_attribute(self.result_types[0])
         else:
-            printer.print_operation_type(self)
+            printer.print_function_type(input_types, self.result_types)
 
 
 class ComputeOp(TableOp):
@@ -223,7 +243,9 @@ class PairOp(TableOp):
     def parts(self) -> list[ComputeOp]:
         """New ops that give the same results, one each."""
         pairs = zip(self.OPERATION.parts, self.result_types, strict=True)
-        return [build(part.name, self.operands, kind, self.settings) for part, kind in pairs]
+        return [
+            build(part.name, self.inputs, kind, self.settings, random=self.random) for part, kind in pairs
+        ]
 
 
 def settings_of(op: IRDLOperation) -> Rounding:
@@ -267,19 +289,26 @@ def _keywords(operation: Operation) -> dict[str, str]:
     return {"flush": "flush"} if operation.flushes else {}
 
 
-def parse_keywords(parser: Parser, taker: str, allowed: dict[str, str]) -> dict[str, str]:
-    """`allowed` has the property that each word sets. Gives the word for each property that is set."""
-    found: dict[str, str] = {}
+def parse_keywords(
+    parser: Parser, taker: str, allowed: dict[str, str]
+) -> tuple[dict[str, str], SSAValue | None]:
+    """`allowed` has the property that each word sets. Gives the words by property, and any random bits."""
+    found, random = dict[str, str](), None
     while True:
         start, word = parser.pos, parser.parse_optional_identifier()
         if word is None:
-            return found
+            return found, random
         if word not in allowed:
             choices = ", ".join(allowed) or "no keywords"
             parser.raise_error(f"unknown keyword `{word}`; {taker} takes {choices}", start)
         if allowed[word] in found:
             parser.raise_error(f"`{word}` cannot follow `{found[allowed[word]]}`; keep one of them", start)
         found[allowed[word]] = word
+        if word == Mode.STOCHASTIC:
+            if not parser.parse_optional_punctuation("("):
+                parser.raise_error("`stochastic` takes an i32 of random bits, as in `stochastic(%r)`", start)
+            random = parser.resolve_operand(parser.parse_unresolved_operand(), i32)
+            parser.parse_punctuation(")")
 
 
 def _parse_types(parser: Parser, operation: Operation, count: int) -> tuple[Sequence[Attribute], ...]:
@@ -322,8 +351,9 @@ def build(
     result_type: Attribute,
     settings: Rounding = NEAREST,
     parameter: str | int | None = None,
+    random: SSAValue | None = None,
 ) -> ComputeOp:
-    """The op of that name, with those of the settings that it takes."""
+    """The op of that name, with those of the settings that it takes, and the random bits if it needs them."""
     operation = OPERATIONS[name]
     return OP_CLASSES[name](
         operands,
@@ -332,4 +362,5 @@ def build(
         flush=settings.flush and operation.flushes,
         saturate=settings.saturate and operation.rounds,
         parameter=parameter,
+        random=random if settings.is_stochastic and operation.rounds else None,
     )

@@ -73,7 +73,7 @@ def simplified(op: ComputeOp) -> Operation | SSAValue | None:
 
 
 def _replace(op: ComputeOp, name: str, *operands: SSAValue) -> ComputeOp:
-    replacement = build(name, operands, op.result.type, op.settings)
+    replacement = build(name, operands, op.result.type, op.settings, random=op.random)
     if "faithful" in op.properties:
         replacement.properties["faithful"] = op.properties["faithful"]
     return replacement

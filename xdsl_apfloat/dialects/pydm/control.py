@@ -14,6 +14,7 @@ from xdsl.dialects.builtin import (
     SymbolRefAttr,
     UnitAttr,
     i1,
+    i64,
 )
 from xdsl.ir import Attribute, Operation, Region
 from xdsl.irdl import (
@@ -41,9 +42,10 @@ from xdsl.utils.exceptions import VerifyException
 from xdsl_apfloat.dialects.pydm.values import MAY_RAISE, OBJECT, require_one_of
 from xdsl_apfloat.language import scopes
 from xdsl_apfloat.language.codes import EXCEPTIONS
+from xdsl_apfloat.numerics.randomness import STATE_BITS, checked_seed
 
-Options = dict[str, str | bool]
-"""Some of `format`, `rounding`, `flush`, `saturate` and, for a function, `mode`."""
+Options = dict[str, str | int]
+"""Some of `format`, `rounding`, `flush`, `saturate` and, for a function, `mode` and `seed`."""
 
 # A region may loop for ever, which is an effect even if its ops have none.
 _STRUCTURED = traits_def(NoTerminator(), MemoryReadEffect(), MemoryWriteEffect())
@@ -52,7 +54,9 @@ _STRUCTURED = traits_def(NoTerminator(), MemoryReadEffect(), MemoryWriteEffect()
 def options_attribute(options: Options) -> DictionaryAttr:
     return DictionaryAttr(
         {
-            name: IntegerAttr(int(value), i1) if isinstance(value, bool) else StringAttr(value)
+            name: StringAttr(value)
+            if isinstance(value, str)
+            else IntegerAttr(int(value), i64 if name == "seed" else i1)
             for name, value in options.items()
         }
     )
@@ -60,7 +64,13 @@ def options_attribute(options: Options) -> DictionaryAttr:
 
 def options_of(attribute: DictionaryAttr | None) -> Options:
     items = attribute.data.items() if attribute else ()
-    return {name: value.data if isinstance(value, StringAttr) else bool(value) for name, value in items}
+    return {name: _option(name, value) for name, value in items}
+
+
+def _option(name: str, value: Attribute) -> str | int:
+    if name == "seed" and isinstance(value, IntegerAttr):
+        return value.value.data % (1 << STATE_BITS)
+    return value.data if isinstance(value, StringAttr) else bool(value)
 
 
 def _verify_options(attribute: DictionaryAttr | None) -> None:
@@ -68,6 +78,7 @@ def _verify_options(attribute: DictionaryAttr | None) -> None:
     if options.pop("mode", "op") not in ("op", "mem"):
         raise VerifyException("the mode is op or mem")
     try:
+        checked_seed(options.pop("seed", 0))
         scopes.precision(**options)  # type: ignore[arg-type]
     except (TypeError, ValueError) as error:
         raise VerifyException(str(error)) from None

@@ -7,7 +7,7 @@ from xdsl.dialects import arith, math
 from xdsl.dialects.builtin import f64, i1, i64
 from xdsl.ir import Operation, SSAValue
 
-from xdsl_apfloat.dialects.apfloat import FloatType
+from xdsl_apfloat.dialects.apfloat import FloatType, RandomOp
 from xdsl_apfloat.dialects.apfloat.attributes import format_of
 from xdsl_apfloat.dialects.apfloat.constant import warn_of_nan
 from xdsl_apfloat.dialects.apfloat.ops import build
@@ -17,7 +17,7 @@ from xdsl_apfloat.lowering.python.kinds import FLOAT, Float, Record, Rounded, Va
 from xdsl_apfloat.numerics.formats import DOUBLE, Format
 from xdsl_apfloat.numerics.operations import OPERATIONS, Slot
 from xdsl_apfloat.numerics.rounding import NEAREST, Mode, Rounding
-from xdsl_apfloat.transforms.moving import for_operands, round_value, rounded_constant
+from xdsl_apfloat.transforms.moving import compute, draw, for_operands, round_value, rounded_constant
 
 _NATIVE: dict[str, Callable[..., Operation]] = {
     "add": arith.AddfOp,
@@ -85,9 +85,8 @@ def apply(frame: Frame, name: str, operands: Sequence[Value], mode: Mode | None 
         as_integer(frame, value) if slot is Slot.INTEGER else _operand(frame, value) for value, slot in slots
     ]
     sign = "signed" if OPERATIONS[name].parameter else None
-    return result(
-        frame, frame.add(build(name, numbers, FloatType(_format(frame)), rounding, sign)).results[0], rounding
-    )
+    op = compute(frame.cursor, name, numbers, FloatType(_format(frame)), rounding, frame.precision.seed, sign)
+    return result(frame, op.result, rounding)
 
 
 def apply_unrounded(frame: Frame, format: Format | None, name: str, operands: Sequence[Value]) -> Value:
@@ -97,7 +96,8 @@ def apply_unrounded(frame: Frame, format: Format | None, name: str, operands: Se
         value.ssa if isinstance(value.type, Wide) else rounded(frame, value, whole) for value in operands
     ]
     rounding = NEAREST if format else frame.precision.rounding
-    op = frame.add(build(name, numbers, FloatType(format or _format(frame)), rounding))
+    random = draw(frame.cursor, rounding, frame.precision.seed)
+    op = frame.add(build(name, numbers, FloatType(format or _format(frame)), rounding, random=random))
     return result(frame, op.results[0], rounding)
 
 
@@ -116,14 +116,22 @@ def to_integer(frame: Frame, value: Value, mode: Mode) -> SSAValue:
     return frame.add(build("cast_to_int", [_operand(frame, value)], i64, rounding, "signed")).results[0]
 
 
-def convert(frame: Frame, value: Value, format: Format, rounding: Rounding) -> Value:
-    """Rounds a number once, from its unrounded value."""
+def convert(frame: Frame, value: Value, format: Format, rounding: Rounding, *seed_and_count: Value) -> Value:
+    """Rounds a number once, from its unrounded value. Random bits are by default the call's next."""
     target = FloatType(format)
+    if seed_and_count:
+        random: SSAValue | None = frame.cursor.value(
+            RandomOp(*(as_integer(frame, each) for each in seed_and_count))
+        )
+    else:
+        random = draw(frame.cursor, rounding, frame.precision.seed)
     if is_float(value):
-        return result(frame, round_value(frame.cursor, value.ssa, target, rounding), rounding)
+        return result(frame, round_value(frame.cursor, value.ssa, target, rounding, random), rounding)
     whole = as_integer(frame, value, message=f"must be a real number, not {value.type}")
     return result(
-        frame, frame.add(build("cast_from_int", [whole], target, rounding, "signed")).results[0], rounding
+        frame,
+        frame.add(build("cast_from_int", [whole], target, rounding, "signed", random)).results[0],
+        rounding,
     )
 
 

@@ -65,13 +65,19 @@ class Precision:
     rounding: Rounding = NEAREST
     memory: "Precision | None" = None
     """In `mem` mode, the precision of the entry point, which arguments and arrays take."""
+    seed: int | None = None
 
     def within(self, options: Options) -> "Precision":
+        seed = cast(int | None, options.get("seed", self.seed))
+        if options.keys() == {"seed"}:
+            return replace(self, seed=seed)
         changes: dict[str, Any] = {name: options[name] for name in ("flush", "saturate") if name in options}
         rounding = replace(
             self.rounding, mode=Mode(str(options.get("rounding", self.rounding.mode))), **changes
         )
-        inner = Precision(Format(str(options.get("format") or self.format or "f64")), rounding, self.memory)
+        inner = Precision(
+            Format(str(options.get("format") or self.format or "f64")), rounding, self.memory, seed
+        )
         return replace(inner, memory=inner) if options.get("mode") == "mem" and not self.memory else inner
 
 

@@ -12,7 +12,12 @@ from xdsl_apfloat.rtl.integers import WORD
 
 
 @shared
-def on_codes(codes: tuple[Unsigned, ...], signature: Static[Signature]) -> Unsigned:
+def on_codes(
+    codes: tuple[Unsigned, ...], signature: Static[Signature], random: Unsigned | None = None
+) -> Unsigned:
+    if random is not None:
+        cut = unpack(on_codes(codes, signature.cut_off), signature.cut_off.format, False)
+        return pack(cut, signature.format, signature.rounding, random)
     operands = (
         *[
             unpack(code, kind, signature.rounding.flush)

@@ -21,11 +21,21 @@ class Tier(Enum):
     GENERAL = "general"
 
 
+def before_drawing(signature: Signature) -> Signature:
+    """What a table or an estimate is made for, since neither depends on random bits."""
+    return signature.cut_off if signature.rounding.is_stochastic else signature
+
+
 def tier_of(signature: Signature) -> Tier:
     kinds, format = (*signature.inputs, signature.output), signature.format
     if not all(is_carried(kind) if isinstance(kind, Format) else kind <= 64 for kind in kinds):
         return Tier.GENERAL
-    if len(signature.inputs) == 1 and signature.formats[0].width <= _TABLE_BITS:
+    signature = before_drawing(signature)
+    if (
+        len(signature.inputs) == 1
+        and signature.formats[0].width <= _TABLE_BITS
+        and is_carried(signature.format)
+    ):
         return Tier.TABLE
     if format.precision + lost_bits(signature) + _SPARE_BITS <= DOUBLE_ACCURACY:
         return Tier.DOUBLE

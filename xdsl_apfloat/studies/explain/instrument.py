@@ -22,7 +22,7 @@ from xdsl.dialects.builtin import (
     f64,
     i64,
 )
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from xdsl_apfloat.dialects import variant
@@ -43,6 +43,7 @@ from xdsl_apfloat.transforms.buffers import LOADS, STORES
 from xdsl_apfloat.transforms.editing import Cursor, replace
 from xdsl_apfloat.transforms.loops import expand_copy
 from xdsl_apfloat.transforms.retyping import Retyping
+from xdsl_apfloat.transforms.wrapping import wrap
 
 # What each function takes last: the counters, the errors, the table and its number of entries, and a line.
 _CONTEXT = (COUNTS, ERRORS, MemRefType(i64, [DYNAMIC_INDEX]), i64, IndexType())
@@ -120,11 +121,12 @@ class Instrumenter(Retyping):
         ops = list(symbols.walk_scope(functions.values()))
         inner_name = self._names.fresh(f"{entry_name}$explained")
         symbols.redirect_calls(ops, {entry_name: inner_name})
-        wrapper = self._wrap(functions[entry_name], inner_name)
+        wrapper = wrap(functions[entry_name], inner_name)
         self.inner_functions = {inner_name, *functions} - {entry_name}
         for function in functions.values():
-            function.sym_visibility, function.arg_attrs = StringAttr("private"), None
+            function.sym_visibility = StringAttr("private")
         for function in (*functions.values(), wrapper):
+            function.arg_attrs = None
             self._pass_context(function)
         ops += wrapper.walk()
         self.run(ops)
@@ -134,18 +136,6 @@ class Instrumenter(Retyping):
         for op in [op for op in self.module.walk() if isinstance(op, UnrealizedConversionCastOp)]:
             if op.operand_types == op.result_types:
                 replace(op, *op.operands)
-
-    def _wrap(self, entry: func.FuncOp, inner_name: str) -> func.FuncOp:
-        wrapper = Cursor.before(entry).add(entry.clone_without_regions())
-        wrapper.body.add_block(block := Block(arg_types=entry.function_type.inputs.data))
-        entry.sym_name, wrapper.arg_attrs = StringAttr(inner_name), None
-        cursor = Cursor(InsertPoint.at_end(block), entry.location)
-        cursor.add(
-            func.ReturnOp(
-                *cursor.add(func.CallOp(inner_name, block.args, entry.function_type.outputs.data)).results
-            )
-        )
-        return wrapper
 
     def _pass_context(self, function: func.FuncOp) -> None:
         block, signature = function.body.blocks[0], function.function_type
@@ -257,7 +247,7 @@ class Instrumenter(Retyping):
     def _shadow_of(self, cursor: Cursor, op: Operation, fresh: SSAValue | None) -> SSAValue | None:
         match op:
             case ComputeOp() if _rounds(op):
-                return self._probe(cursor, op, op.signature, op.operands)
+                return self._probe(cursor, op, op.signature, op.inputs, op.random)
             case (
                 ComputeOp(name="apfloat.cast")
                 | arith.ExtFOp()
@@ -286,7 +276,12 @@ class Instrumenter(Retyping):
         return None if code == self.format.pack(constant.format.unpack(constant.code)) else code
 
     def _probe(
-        self, cursor: Cursor, op: Operation, signature: Signature, operands: Sequence[SSAValue]
+        self,
+        cursor: Cursor,
+        op: Operation,
+        signature: Signature,
+        operands: Sequence[SSAValue],
+        random: SSAValue | None = None,
     ) -> SSAValue | None:
         if signature not in self._probes:
             self._probes[signature] = Probe(signature, self.format, op.location).function(
@@ -301,7 +296,15 @@ class Instrumenter(Retyping):
             )
         ]
         shadows = [self._shadows.get(value, value) for value in operands]
-        arguments = [counts, errors, self._line(cursor, op), *ours[:-1], *shadows, ours[-1]]
+        arguments = [
+            counts,
+            errors,
+            self._line(cursor, op),
+            *ours[:-1],
+            *shadows,
+            ours[-1],
+            *filter(None, [random]),
+        ]
         return next(
             iter(
                 cursor.add(

@@ -16,6 +16,7 @@ from xdsl.dialects.builtin import (
     UnitAttr,
     f64,
     i1,
+    i32,
     i64,
 )
 from xdsl.ir import Attribute, Block, Region, SSAValue
@@ -58,7 +59,10 @@ def type_of(kind: Format | int) -> Attribute:
 
 
 class Probe:
-    """Takes the counters, the line, the op's operands, their shadows and its result. Gives a shadow."""
+    """Takes the counters, the line, the op's operands, their shadows, its result and any random bits.
+
+    It gives a shadow.
+    """
 
     def __init__(self, signature: Signature, shadow: Format, location: LocationAttr) -> None:
         self.signature, self.name, self.shadow = signature, signature.operation.name, FloatType(shadow)
@@ -69,6 +73,8 @@ class Probe:
         )
         self.counts, self.errors, self.line, *rest, self.result = self.block.args
         self.operands, self.shadows = rest[: len(operand_types)], rest[len(operand_types) :]
+        is_stochastic = signature.rounding.is_stochastic
+        self.random = self.block.insert_arg(i32, len(self.block.args)) if is_stochastic else None
         self.cursor = Cursor(InsertPoint.at_end(self.block), location)
 
     def function(self, symbol: str) -> func.FuncOp:
@@ -144,9 +150,8 @@ class Probe:
         # Rounded to odd, this stands for the exact result: it is neither zero nor infinite unless that is.
         exact = self._apply(self.operands, self.shadow, Rounding(mode, settings.flush))
         unbounded = FloatType(f"e{shadow.exponent_bits}m{self.signature.format.mantissa_bits}")
-        size = self._op(
-            "abs", self._widen(self.cursor.value(build("cast", [exact], unbounded, Rounding(settings.mode))))
-        )
+        rounded = build("cast", [exact], unbounded, Rounding(settings.mode), random=self.random)
+        size = self._op("abs", self._widen(self.cursor.value(rounded)))
         is_finite = self._compare("olt", self._op("abs", exact), self._number(infinity(False)))
         self._count(Count.OVERFLOWS, self._all(is_finite, self._compare("ogt", size, largest)))
         self._count(
@@ -192,7 +197,9 @@ class Probe:
     # The pieces
 
     def _apply(self, operands: Sequence[SSAValue], result_type: Attribute, settings: Rounding) -> SSAValue:
-        return self.cursor.value(build(self.name, operands, result_type, settings, self.signature.parameter))
+        return self.cursor.value(
+            build(self.name, operands, result_type, settings, self.signature.parameter, self.random)
+        )
 
     def _op(self, name: str, *operands: SSAValue) -> SSAValue:
         return self.cursor.value(build(name, operands, self.shadow))
