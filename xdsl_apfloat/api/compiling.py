@@ -15,6 +15,7 @@ from xdsl_apfloat.api.settings import Settings
 from xdsl_apfloat.errors import quoting
 from xdsl_apfloat.frontend.sources import read_source
 from xdsl_apfloat.numerics.formats import Format
+from xdsl_apfloat.numerics.rounding import Mode, Rounding
 
 _TEXT_NAME = "<string>"
 
@@ -119,6 +120,12 @@ class Origin:
         module = self._read()
         for library in self.libraries:
             link(module, vars(library))
+        if settings.plan:
+            from xdsl_apfloat.transforms.variables import apply_plan
+
+            apply_plan(
+                module, settings.plan, Rounding(Mode(settings.rounding), settings.flush, settings.saturate)
+            )
         if truncation := settings.truncation():
             truncation.apply(Context(), module)
         lower_to_floats(module)

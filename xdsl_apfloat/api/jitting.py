@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from types import FunctionType
@@ -36,7 +37,9 @@ class JitFunction:
         kinds = {parameter.kind for parameter in self._signature.parameters.values()}
         is_plain = kinds <= {inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD}
         self._plain_count = len(self._signature.parameters) if is_plain else None
-        self.as_callee = Decorated(function, settings.precision())
+        # A call from other compiled code would drop the plan.
+        self.as_callee = None if settings.plan else Decorated(function, settings.precision())
+        self._lock = threading.RLock()
 
     def __repr__(self) -> str:
         return f"<compiled function {self.__name__} in {self.settings.format or 'native floats'}>"
@@ -47,7 +50,10 @@ class JitFunction:
         return reduced(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_compiled": {}}
+        return vars(self) | {"_compiled": {}, "_lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.RLock())
 
     def with_options(self, **options: Any) -> "JitFunction":
         """The same function with some options changed. With `format=None`, it is plain Python again."""
@@ -68,9 +74,14 @@ class JitFunction:
         else:
             types = tuple(map(type_of, arguments))
         if (compiled := self._compiled.get(types)) is None:
-            compiled = Compiled(self._function, types, self.settings, self._build)
-            self._compiled[types] = compiled
+            compiled = self._compile(types)
         return compiled(arguments)
+
+    def _compile(self, types: tuple[Type, ...]) -> Compiled:
+        with self._lock:
+            if types not in self._compiled:
+                self._compiled[types] = Compiled(self._function, types, self.settings, self._build)
+            return self._compiled[types]
 
     def _bind(
         self, arguments: tuple[Any, ...], keywords: dict[str, Any]

@@ -51,8 +51,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def reducer_override(self, value: object) -> Any:
         if isinstance(value, JitFunction):
-            if isinstance(value.as_callee.function, FunctionType):
-                self._by_value.add(value.as_callee.function.__module__)
+            if isinstance(value._function, FunctionType):
+                self._by_value.add(value._function.__module__)
             # A kernel may name itself, so it has to exist before its state does.
             return copyreg.__newobj__, (JitFunction,), value.__getstate__()  # type: ignore[attr-defined]
         if isinstance(value, FunctionType) and (

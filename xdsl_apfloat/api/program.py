@@ -66,6 +66,8 @@ class Function:
         self.parameter_types: tuple[Attribute, ...] = type.inputs.data
         self.result_types: tuple[Attribute, ...] = type.outputs.data
         self.position = position
+        self.written = callee.written
+        """Private: the positions of the memrefs that it may write to."""
         self._type, self._run, self._recipe = type, callee.run, recipe
         self._parameters = [
             self._converter(each, i in callee.written).to_engine

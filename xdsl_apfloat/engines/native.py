@@ -77,20 +77,18 @@ def compile_object(text: str, cpu: str | None = None) -> bytes:
 
 
 def _compile(text: str, cpu: str | None) -> bytes:
+    machine = _machine(cpu=cpu)
     with optimized(text, cpu=cpu) as module:
-        image = bytes(_machine(cpu=cpu).emit_object(module))
-    if not (_MASK_MOVE.search(image) and _is_misencoded(text, cpu)):
-        return image
+        # Emitting code changes a module. Two clones give the same code, which a clone and its model may not.
+        with module.clone() as clone:
+            image = bytes(machine.emit_object(clone))
+        if not (_MASK_MOVE.search(image) and (cpu or "+avx512f" in _host()[2])):
+            return image
+        with module.clone() as clone:
+            if not _UNENCODABLE_MASK_MOVE.search(machine.emit_assembly(clone)):
+                return image
     with optimized(text, without_avx512=True, cpu=cpu) as module:
         return bytes(_machine(without_avx512=True, cpu=cpu).emit_object(module))
-
-
-def _is_misencoded(text: str, cpu: str | None) -> bool:
-    if cpu is None and not llvm.get_host_cpu_features().get("avx512f"):
-        return False
-    # Emitting code changes a module, so this starts from the text again.
-    with optimized(text, cpu=cpu) as module:
-        return bool(_UNENCODABLE_MASK_MOVE.search(_machine(cpu=cpu).emit_assembly(module)))
 
 
 @functools.cache

@@ -31,7 +31,7 @@ Build = Callable[[ModuleOp, str], Any]
 _ENGINE_FAILURES = {EXHAUSTED: MemoryError, TOO_DEEP: RecursionError}
 
 
-def _load(imported: Imported, settings: Settings) -> tuple[Convention, Any]:
+def _load(imported: Imported) -> tuple[Convention, Any]:
     """From the cache, which is filled first if need be."""
     from xdsl_apfloat.engines import native
 
@@ -42,9 +42,9 @@ def _load(imported: Imported, settings: Settings) -> tuple[Convention, Any]:
 
         module, convention = specialize(imported)
         lower_variants(module)
-        return convention, image_of(module, settings.lowering, checked=False)
+        return convention, image_of(module, imported.settings.lowering, checked=False)
 
-    convention, image = native.cached((imported.inputs(), settings), make)
+    convention, image = native.cached(imported.inputs(), make)
     return convention, Program.from_image(image)[convention.symbol]
 
 
@@ -65,9 +65,9 @@ class Compiled:
     def __init__(
         self, function: object, types: Sequence[Type], settings: Settings, build: Build | None
     ) -> None:
-        imported = Imported(function, types, settings.precision())
+        imported = Imported(function, types, settings)
         is_cached = settings.engine == "jit" and build is None
-        convention, self._function = _load(imported, settings) if is_cached else _build(imported, build)
+        convention, self._function = _load(imported) if is_cached else _build(imported, build)
         self._name, self._result, self._failures, self._parcel_types, self._memory, has_shadows = convention
         self._types = with_shadows(types, self._memory) if has_shadows else types
         parts = [leaf for type in self._types for leaf in _leaves(type) for _ in leaf.parts]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from xdsl_apfloat.api.outlines import outline_of
-from xdsl_apfloat.dialects.pydm.control import Options
+from xdsl_apfloat.api.settings import Settings
 from xdsl_apfloat.frontend.python.importer import Importer
 from xdsl_apfloat.frontend.python.names import Decorated
 from xdsl_apfloat.lowering.python.kinds import Known, Record, Type
@@ -20,10 +20,10 @@ class Named(NamedTuple):
 
 
 class Imported:
-    def __init__(self, function: object, types: Sequence[Type], options: Options) -> None:
-        self.function, self.types, self.options = function, types, options
-        self._importer = Importer()
-        self.entry = self._importer.add_entry(function, options)
+    def __init__(self, function: object, types: Sequence[Type], settings: Settings) -> None:
+        self.function, self.types, self.settings = function, types, settings
+        self._importer, self.options = Importer(settings.plan), settings.precision()
+        self.entry = self._importer.add_entry(function, self.options)
         self.parameters = list(map(self._named, types))
         self.module = self._importer.module
 
@@ -32,9 +32,9 @@ class Imported:
             return replace(type, items=tuple(map(self._named, type.items)))
         if isinstance(type, Known) and isinstance(type.value, Decorated):
             symbol = self._importer.add(type.value.function).sym_name.data
-            return Known(Named(symbol, tuple(type.value.options.items())))
+            return Known(Named(symbol, tuple(self._importer.scope(type.value.options).items())))
         return type
 
     def inputs(self) -> object:
-        """All that specializing depends on. Compiled code keeps the recursion limit that it was made with."""
-        return outline_of(self.module), self.parameters, self.options, sys.getrecursionlimit()
+        """All that its code depends on. Compiled code keeps the recursion limit that it was made with."""
+        return outline_of(self.module), self.parameters, self.settings, sys.getrecursionlimit()

@@ -27,7 +27,7 @@ def specialize(imported: Imported) -> tuple[ModuleOp, Convention]:
     try:
         return _attempt(imported, imported.parameters, memory, has_shadows=False)
     except NeedsShadows:
-        again = Imported(imported.function, imported.types, imported.options)
+        again = Imported(imported.function, imported.types, imported.settings)
         return _attempt(again, with_shadows(again.parameters, memory), memory, has_shadows=True)
 
 
