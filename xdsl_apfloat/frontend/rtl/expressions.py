@@ -1,8 +1,7 @@
 """Evaluates expressions: at compile time as far as their operands allow, and as ops from there on."""
 
 import ast
-import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Protocol
@@ -10,41 +9,12 @@ from typing import Protocol
 from xdsl.dialects import memref
 
 from xdsl_apfloat.errors import CompileError, Position
+from xdsl_apfloat.frontend.operators import AT_COMPILE_TIME
 from xdsl_apfloat.frontend.rtl import memory, operators, tables
 from xdsl_apfloat.frontend.rtl.builder import Builder
 from xdsl_apfloat.frontend.rtl.values import Mistake, Runtime, Value, describe, is_words
 from xdsl_apfloat.language import Table
 from xdsl_apfloat.language.functions import placement_of
-
-AT_COMPILE_TIME: dict[type, Callable[..., Value]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
-    ast.Pow: operator.pow,
-    ast.MatMult: operator.matmul,
-    ast.LShift: operator.lshift,
-    ast.RShift: operator.rshift,
-    ast.BitAnd: operator.and_,
-    ast.BitOr: operator.or_,
-    ast.BitXor: operator.xor,
-    ast.Not: operator.not_,
-    ast.USub: operator.neg,
-    ast.UAdd: operator.pos,
-    ast.Invert: operator.invert,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.Is: operator.is_,
-    ast.IsNot: operator.is_not,
-    ast.In: lambda item, container: item in container,
-    ast.NotIn: lambda item, container: item not in container,
-}
 
 
 class Linker(Protocol):
