@@ -44,7 +44,9 @@ _HOMES = {
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    from xdsl_apfloat.api.guarding import compiling
+
+    value = globals()[name] = getattr(compiling(import_module)(f"{__name__}.{_HOMES[name]}"), name)
     return value
 
 

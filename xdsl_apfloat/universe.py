@@ -27,6 +27,7 @@ UNIVERSE = Universe(
         "apfloat-remarks": _lazily("transforms.remarks:RemarksPass"),
     },
     all_frontends={
+        "fpcore": _lazily("frontend.fpcore.reader:FPCoreFrontend"),
         "py": _lazily("frontend.python.reader:PythonFrontend"),
         "spvasm": _lazily("frontend.spirv.reader:SPIRVFrontend"),
     },

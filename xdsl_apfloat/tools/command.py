@@ -14,6 +14,8 @@ from difflib import get_close_matches
 from itertools import islice
 from typing import TYPE_CHECKING, NoReturn
 
+from xdsl_apfloat.api.guarding import compiling
+
 if TYPE_CHECKING:
     from xdsl_apfloat.errors import CompileError, Position
 
@@ -37,7 +39,7 @@ class Command:
                 warnings.simplefilter("default", UserWarning)
                 warnings.showwarning = self._show_warning
                 try:
-                    action(self)
+                    compiling(action)(self)
                 finally:
                     sys.stdout.flush()
         except KeyboardInterrupt:

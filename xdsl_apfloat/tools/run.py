@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from xdsl_apfloat.numerics.rounding import Mode
@@ -15,8 +16,10 @@ def add_call_arguments(parser: argparse.ArgumentParser) -> None:
     """Those that name a function, its arguments and its format."""
     # argparse would take -1e-3 and -inf for options.
     parser._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
-    parser.add_argument("file", metavar="FILE", help="an MLIR or Python file")
-    parser.add_argument("function", metavar="FUNCTION", help="the name of a public function")
+    parser.add_argument("file", metavar="FILE", help="an MLIR, Python or FPCore file")
+    parser.add_argument(
+        "function", metavar="FUNCTION", help="the name of a public function, or the name or number of a core"
+    )
     parser.add_argument(
         "values",
         metavar="ARG",
@@ -50,9 +53,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def prepare(options: argparse.Namespace, command: Command) -> "Call":
     from xdsl_apfloat.tools.calling import MLIRCall
+    from xdsl_apfloat.tools.calling_fpcore import CoreCall
     from xdsl_apfloat.tools.calling_python import PythonCall
 
-    return (PythonCall if options.file.lower().endswith(".py") else MLIRCall)(options, command)
+    kinds = {".py": PythonCall, ".fpcore": CoreCall}
+    return kinds.get(Path(options.file).suffix.lower(), MLIRCall)(options, command)
 
 
 def execute(options: argparse.Namespace, command: Command) -> None:

@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import SSAValue
 
 from xdsl_apfloat.dialects import pydm
+from xdsl_apfloat.frontend.operators import AT_COMPILE_TIME
 from xdsl_apfloat.frontend.python.emitter import NOT_STATIC, Emitter
 from xdsl_apfloat.frontend.python.files import MUTATING_METHODS
 from xdsl_apfloat.frontend.python.names import (
@@ -20,7 +21,6 @@ from xdsl_apfloat.frontend.python.names import (
     Refusal,
 )
 from xdsl_apfloat.frontend.python.scopes import Nested, captured_by, check_settled, with_parameters
-from xdsl_apfloat.frontend.rtl.expressions import AT_COMPILE_TIME
 
 _TAKE_NESTS = [External(f"numpy.{name}") for name in ("array", "empty", "full", "ones", "zeros")]
 _DESCRIPTIONS = {

@@ -7,6 +7,7 @@ from typing import Any
 
 from xdsl_apfloat.dialects.pydm.control import Options
 from xdsl_apfloat.errors import CompileError, Position
+from xdsl_apfloat.frontend.operators import AT_COMPILE_TIME
 from xdsl_apfloat.frontend.python.names import (
     PACKAGE,
     Decorated,
@@ -17,7 +18,6 @@ from xdsl_apfloat.frontend.python.names import (
     builtin,
     external,
 )
-from xdsl_apfloat.frontend.rtl.expressions import AT_COMPILE_TIME
 from xdsl_apfloat.language import scopes
 from xdsl_apfloat.numerics.formats import Format
 
