@@ -89,12 +89,15 @@ def apply(frame: Frame, name: str, operands: Sequence[Value], mode: Mode | None 
     return result(frame, op.result, rounding)
 
 
+def exactly(frame: Frame, value: Value) -> SSAValue:
+    """A number as an operand, in a format that holds it."""
+    if isinstance(value.type, Wide):
+        return value.ssa
+    return rounded(frame, value, Rounded(DOUBLE if is_float(value) else Format("e11m63")))
+
+
 def apply_unrounded(frame: Frame, format: Format | None, name: str, operands: Sequence[Value]) -> Value:
-    # This format holds every double and every int.
-    whole = Rounded(Format("e11m63"))
-    numbers = [
-        value.ssa if isinstance(value.type, Wide) else rounded(frame, value, whole) for value in operands
-    ]
+    numbers = [exactly(frame, value) for value in operands]
     rounding = NEAREST if format else frame.precision.rounding
     random = draw(frame.cursor, rounding, frame.precision.seed)
     op = frame.add(build(name, numbers, FloatType(format or _format(frame)), rounding, random=random))
