@@ -5,8 +5,7 @@ from functools import partial
 from typing import Any
 
 from xdsl_apfloat.engines.engine import Callee
-from xdsl_apfloat.lowering.draws import RESEED
-from xdsl_apfloat.numerics.randomness import new_seed
+from xdsl_apfloat.numerics.randomness import RESEED, new_seed
 
 
 def reseeding(callees: dict[str, Callee]) -> dict[str, Callee]:

@@ -24,13 +24,11 @@ from xdsl_apfloat.dialects.apfloat import RandomOp
 from xdsl_apfloat.errors import CompileError
 from xdsl_apfloat.lowering.linker import Linker
 from xdsl_apfloat.lowering.variants import _with_callers as with_callers
+from xdsl_apfloat.numerics.randomness import RESEED
 from xdsl_apfloat.rtl import randomness
 from xdsl_apfloat.transforms import symbols
 from xdsl_apfloat.transforms.editing import Cursor, replace
 from xdsl_apfloat.transforms.wrapping import wrap
-
-RESEED = "apfloat_reseed"
-"""The public function that stirs an `i64` into the source of new seeds. A module has both or neither."""
 
 _CELL = MemRefType(i64, [])
 

@@ -12,6 +12,9 @@ MIXING_STEPS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1))
 RANDOM_BITS = 32
 """A rounding takes this many, from the top of the hash."""
 
+RESEED = "apfloat_reseed"
+"""The function that lowered code exports if it makes its own seeds. It stirs an `i64` into their source."""
+
 _STATES = 1 << STATE_BITS
 
 
