@@ -27,6 +27,7 @@ from xdsl_apfloat.language.codes import TypeCode
 from xdsl_apfloat.lowering.python import floats, integers
 from xdsl_apfloat.lowering.python.conversion import as_integer, has_code, null_list, rounded
 from xdsl_apfloat.lowering.python.frame import Frame, Unsupported
+from xdsl_apfloat.lowering.python.holding import held
 from xdsl_apfloat.lowering.python.kinds import (
     BOOL,
     NONE,
@@ -232,7 +233,7 @@ def load(frame: Frame, view: View) -> Value:
         )
     if dtype.startswith("float"):
         widened = cell if cell.type == f64 else frame.add(arith.ExtFOp(cell, f64)).results[0]
-        return floats.enter(frame, floats.double(widened), memory)
+        return held(frame, floats.enter(frame, floats.double(widened), memory), view.type.format)
     if dtype == "bool":
         return boolean(frame.compare("ne", cell, 0))
     if dtype == "uint64":
@@ -261,7 +262,7 @@ def _to_cell(frame: Frame, type: Array, value: Value) -> SSAValue:
     if type.dtype == "bool":
         return frame.add(arith.ExtUIOp(frame.call(builtin("bool"), value).ssa, IntegerType(8))).results[0]
     if type.dtype.startswith("float"):
-        return _to_float_cell(frame, type, value)
+        return _to_float_cell(frame, type, held(frame, value, type.format))
     number = frame.call(builtin("int"), value).ssa
     if type.dtype != "int64":
         fits = (

@@ -6,15 +6,24 @@ from typing import NamedTuple
 from xdsl_apfloat.dialects import pydm
 from xdsl_apfloat.frontend.python.importer import MISSING, signature_of
 from xdsl_apfloat.language.dynamic import PROVIDED
-from xdsl_apfloat.lowering.python import floats, sequences
+from xdsl_apfloat.lowering.python import floats, sequences, variables
 from xdsl_apfloat.lowering.python.frame import Frame, Unsupported
 from xdsl_apfloat.lowering.python.kinds import Builtin, Object, Value, article, builtin, known, record
 from xdsl_apfloat.lowering.python.operators import unboxed_call
 from xdsl_apfloat.lowering.python.primitives import PRIMITIVES, Rounder, class_name, is_class
 from xdsl_apfloat.rtl import mathematics, universal_functions
 
-# Importing them fills in PROVIDED.
-__all__ = ["Function", "Method", "bind", "call_builtin", "is_compiled", "mathematics", "universal_functions"]
+# Importing them fills in PROVIDED and PRIMITIVES.
+__all__ = [
+    "Function",
+    "Method",
+    "bind",
+    "call_builtin",
+    "is_compiled",
+    "mathematics",
+    "universal_functions",
+    "variables",
+]
 
 _CLASSES: dict[str, type] = {each.__name__: each for each in (bool, int, float, list, tuple, str, range)}
 

@@ -4,6 +4,7 @@ from xdsl.dialects import arith
 from xdsl.ir import SSAValue
 
 from xdsl_apfloat.lowering.python.frame import Frame
+from xdsl_apfloat.lowering.python.hoisting import from_start
 from xdsl_apfloat.rtl.numerics import TOO_LARGE
 
 _EXACT = {"addi": int.__add__, "subi": int.__sub__, "muli": int.__mul__}
@@ -11,7 +12,8 @@ _EXACT = {"addi": int.__add__, "subi": int.__sub__, "muli": int.__mul__}
 
 def unchecked(frame: Frame, name: str, left: SSAValue, right: SSAValue) -> SSAValue:
     """A sum, difference or product that is known to fit, followed by hoisting where it can be."""
-    return (frame.hoisting and frame.hoisting.compute(name, left, right)) or frame.compute(name, left, right)
+    hoisting = None if left in frame.numbers and right in frame.numbers else frame.hoisting
+    return (hoisting and hoisting.compute(name, left, right)) or frame.compute(name, left, right)
 
 
 def checked(
@@ -42,13 +44,17 @@ def checked(
 
 def position(frame: Frame, index: SSAValue, size: SSAValue, message: str) -> SSAValue:
     """An index as an offset from the start, or IndexError."""
-    if index in frame.numbers:
-        index = unchecked(frame, "addi", size, index) if frame.numbers[index] < 0 else index
-        if frame.hoisting and frame.hoisting.assume_index(index, size):
-            return index
-    elif frame.hoisting and frame.hoisting.assume_index(index, size):
-        return index
-    else:
-        index = frame.select(frame.compare("slt", index, 0), frame.compute("addi", index, size), index)
+    if frame.hoisting and (hoisted := frame.hoisting.position(index, size)):
+        return hoisted
+    index = from_start(frame, index, size)
     frame.require(frame.compare("ult", index, size), IndexError, message)
     return index
+
+
+def extreme(frame: Frame, name: str, left: SSAValue, right: SSAValue) -> SSAValue:
+    """The `min` or the `max`."""
+    return (
+        frame.hoisting.extreme(name, left, right)
+        if frame.hoisting
+        else frame.compute(f"{name}si", left, right)
+    )

@@ -75,6 +75,8 @@ def count(frame: Frame, source: Value) -> SSAValue:
             return count(frame, source.items[0])
         case "zip":
             counts = [count(frame, each) for each in source.items] or [frame.constant(0)]
+            if all(frame.numbers.get(each, -1) >= 0 for each in counts):
+                return min(counts, key=frame.numbers.__getitem__)
             return reduce(lambda left, right: frame.compute("minui", left, right), counts)
         case _:
             return (

@@ -163,6 +163,9 @@ class Array(Type):
     rank: int
     shadow: Format | None = None
     """The format that `mem` mode keeps in its cells, where the dtype cannot hold that."""
+    variable: str | None = None
+    format: Format | None = None
+    """Where variables have formats of their own: the one that owns the memory, and its format."""
 
     def __str__(self) -> str:
         return f"{self.rank}-D array of {self.dtype}"

@@ -4,15 +4,11 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import reduce
 
-from xdsl.dialects import cf
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
-from xdsl_apfloat.dialects import pydm
-from xdsl_apfloat.lowering.python import iteration
 from xdsl_apfloat.lowering.python.frame import Edge, Frame
-from xdsl_apfloat.lowering.python.hoisting import Hoisting
 from xdsl_apfloat.lowering.python.joining import join
-from xdsl_apfloat.lowering.python.kinds import INT, Type, Value, holds_array, integer
+from xdsl_apfloat.lowering.python.kinds import INT, Type, Value, integer
 from xdsl_apfloat.lowering.python.merging import bound_to, follow, jump, open_block
 
 
@@ -29,89 +25,68 @@ class Exits:
 class Assumptions:
     carried: dict[Operation, dict[str, bool]]
     types: dict[tuple[Hashable, str], Type] = field(default_factory=dict)
+    unrolled: dict[Operation, int] = field(default_factory=dict)
+    """The loops that are written out, with the number of their rounds."""
     have_widened: bool = False
+
+    def at_head(self, op: Operation, start: Edge) -> dict[str, Type]:
+        """The types of the variables that the loop carries."""
+        initial = {name: bound_to(start, name).type for name, is_read in self.carried[op].items() if is_read}
+        return {name: join(self.types.get((op, name), type), type) for name, type in initial.items()}
+
+    def hold(self, key: Hashable, types: dict[str, Type], ends: list[Edge]) -> bool:
+        """Whether the rounds end with these types. If not, the next attempt assumes wider ones."""
+        widened = {
+            name: reduce(join, (bound_to(end, name).type for end in ends), type)
+            for name, type in types.items()
+        }
+        self.types |= {
+            (key, name): join(self.types.get((key, name), type), type) for name, type in widened.items()
+        }
+        self.have_widened |= widened != types
+        return widened == types
+
+
+class Head:
+    """The block at which each round starts. It takes the round's number and the carried variables."""
+
+    def __init__(self, frame: Frame, start: Edge, assigned: dict[str, bool], types: dict[str, Type]) -> None:
+        self.frame, self.types = frame, types
+        block, (counter, *values) = open_block(frame, [INT, *types.values()])
+        unchanged = {name: value for name, value in start.variables.items() if name not in assigned}
+        self.counter, self.edge = counter.ssa, Edge(block, unchanged | dict(zip(types, values, strict=True)))
+
+    def enter(self, edge: Edge, number: SSAValue) -> None:
+        values = [integer(number), *(bound_to(edge, name) for name in self.types)]
+        jump(self.frame, edge, self.edge.block, values, [INT, *self.types.values()])
+
+    def close(self, ends: list[Edge]) -> None:
+        for end in ends:
+            self.frame.resume(end)
+            self.enter(end, self.frame.compute("addi", self.counter, 1))
+
+
+def emit_round(
+    frame: Frame, start: Edge | None, exits: Exits, round_: Callable[[], Value | None]
+) -> list[Edge]:
+    """Gives the paths that go on to the next round."""
+    follow(frame, start, round_, exits.continued)
+    ends, exits.continued = exits.continued, []
+    return ends
 
 
 def repeat(
-    frame: Frame, op: Operation, assumptions: Assumptions, exits: Exits, round_: Callable[[Value], None]
+    frame: Frame, op: Operation, assumptions: Assumptions, exits: Exits, round_: Callable[[SSAValue], None]
 ) -> None:
     """Emits a loop whose rounds get their number. It goes on until they leave by `exits`."""
     start = frame.suspend()
-    carried = assumptions.carried[op]
-    names = [name for name in carried if carried[name]]
-    unchanged = {name: value for name, value in start.variables.items() if name not in carried}
-    initial = [bound_to(start, name) for name in names]
-    types = [
-        join(assumptions.types.get((op, name), value.type), value.type)
-        for name, value in zip(names, initial, strict=True)
-    ]
-    head, (counter, *values) = open_block(frame, [INT, *types])
-    jump(frame, start, head, [frame.integer(0), *initial], [INT, *types])
-    follow(
-        frame,
-        Edge(head, unchanged | dict(zip(names, values, strict=True))),
-        lambda: round_(counter),
-        exits.continued,
-    )
-    ends, exits.continued = exits.continued, []
-    widened = [
-        reduce(join, (bound_to(end, name).type for end in ends), type)
-        for name, type in zip(names, types, strict=True)
-    ]
-    assumptions.types |= {(op, name): type for name, type in zip(names, widened, strict=True)}
-    if widened != types:
-        assumptions.have_widened = True
-        return
-    for end in ends:
-        frame.resume(end)
-        following = integer(frame.compute("addi", counter.ssa, 1))
-        jump(frame, end, head, [following, *(bound_to(end, name) for name in names)], [INT, *types])
-
-
-def iterate(
-    frame: Frame,
-    op: pydm.ForOp,
-    source: Value,
-    assumptions: Assumptions,
-    exits: Exits,
-    body: Callable[[Value], None],
-) -> None:
-    count = None if iteration.may_change(source) else iteration.count(frame, source)
-
-    def round_(counter: Value) -> None:
-        has_item = (
-            iteration.has_item(frame, source, counter.ssa)
-            if count is None
-            else frame.compare("ult", counter.ssa, count)
-        )
-        goes_on, finished = frame.fork(has_item)
-        exits.finished += filter(None, [finished])
-        if frame.hoisting:
-            frame.hoisting.ends[counter.ssa] = frame.hoisting.counter_ends
-        follow(frame, goes_on, lambda: body(iteration.item(frame, source, counter.ssa)), exits.continued)
-        frame.leave([])
-
-    inside = list(op.body.walk())
-    is_innermost = not any(isinstance(inner, pydm.ForOp | pydm.WhileOp) for inner in inside)
-    has_indices = any(isinstance(inner, pydm.GetItemOp | pydm.SetItemOp) for inner in inside)
-    sees_arrays = any(
-        holds_array(value.type) for value in (*frame.variables.values(), *iteration.sources(source))
-    )
-    if count is None or not (is_innermost and has_indices and sees_arrays):
-        repeat(frame, op, assumptions, exits, round_)
-        return
-    before, frame.hoisting = frame.suspend(), Hoisting(frame, count)
-    hoisting, unchecked = frame.hoisting, frame.new_block()
-    frame.resume(Edge(unchecked, before.variables))
+    head = Head(frame, start, assumptions.carried[op], assumptions.at_head(op, start))
+    head.enter(start, frame.constant(0))
+    # A guard that has to serve several rounds of an outer loop knows nothing of this one.
+    outer, frame.hoisting = frame.hoisting, None
     try:
-        repeat(frame, op, assumptions, exits, round_)
+        ends = emit_round(frame, head.edge, exits, lambda: round_(head.counter))
     finally:
-        frame.hoisting = None
-    frame.resume(before)
-    if frame.numbers.get(hoisting.guard):
-        frame.add(cf.BranchOp(unchecked))
-        return
-    checked = frame.new_block()
-    frame.add(cf.ConditionalBranchOp(hoisting.guard, unchecked, [], checked, []))
-    frame.resume(Edge(checked, before.variables))
-    repeat(frame, op, assumptions, exits, round_)
+        frame.hoisting = outer
+    if assumptions.hold(op, head.types, ends):
+        head.close(ends)

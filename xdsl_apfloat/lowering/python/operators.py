@@ -175,6 +175,12 @@ def _on_numbers(frame: Frame, name: str, left: Value, right: Value) -> Value:
             return integer(integers.checked(frame, _CHECKED[name], left.ssa, right.ssa))
         if name in _BITWISE:
             return integer(frame.compute(_BITWISE[name], left.ssa, right.ssa))
+        if (
+            name in ("floordiv", "mod")
+            and frame.hoisting
+            and (hoisted := frame.hoisting.divide(name, left.ssa, right.ssa))
+        ):
+            return integer(hoisted)
         # With a constant exponent, the result is known to be an int, or known to be a float.
         if name == "pow" and right.ssa in frame.numbers:
             return frame.library(

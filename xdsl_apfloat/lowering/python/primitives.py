@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from xdsl_apfloat.dialects.pydm.values import BINARY, UNARY
 from xdsl_apfloat.language.codes import TypeCode
-from xdsl_apfloat.lowering.python import arrays, dtypes, floats, iteration, operators, sequences
+from xdsl_apfloat.lowering.python import arrays, dtypes, floats, integers, iteration, operators, sequences
 from xdsl_apfloat.lowering.python.conversion import as_integer, has_code
 from xdsl_apfloat.lowering.python.frame import Frame, Unsupported
 from xdsl_apfloat.lowering.python.kinds import (
@@ -186,7 +186,7 @@ def _tuple(frame: Frame, source: Value | None = None) -> Value:
 
 def _extreme(name: str, frame: Frame, *values: Value, **keywords: Value) -> Value:
     if len(values) > 1 and not keywords and all(each.type == INT for each in values):
-        return integer(reduce(partial(frame.compute, f"{name}si"), (each.ssa for each in values)))
+        return integer(reduce(partial(integers.extreme, frame, name), (each.ssa for each in values)))
     beats = builtin("operator.lt" if name == "min" else "operator.gt")
     return frame.calls.library(frame, reductions.extreme, [beats, *values], keywords)
 

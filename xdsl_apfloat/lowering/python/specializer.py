@@ -28,6 +28,7 @@ from xdsl_apfloat.lowering.python.calls import Function, bind, call_builtin
 from xdsl_apfloat.lowering.python.conversion import coerce, placeholder
 from xdsl_apfloat.lowering.python.deciding import decide, is_undecided
 from xdsl_apfloat.lowering.python.failures import POSITION_SHIFT, STATUS_MASK, Failures
+from xdsl_apfloat.lowering.python.for_loops import is_loop
 from xdsl_apfloat.lowering.python.frame import Edge, Frame, Precision, Unreachable, Unsupported
 from xdsl_apfloat.lowering.python.joining import join
 from xdsl_apfloat.lowering.python.kinds import (
@@ -60,6 +61,7 @@ from xdsl_apfloat.rtl.numerics import object_call
 from xdsl_apfloat.transforms import symbols
 
 _INLINED_OPS = 40
+_OPS_INLINED_IN_A_LOOP = 1000
 # A recursion that makes its tuples ever longer or deeper must come to an end of types.
 _LARGEST_TUPLE = 40
 
@@ -222,6 +224,8 @@ class Specializer:
             if isinstance(unsupported, arrays.NeedsShadows):
                 raise
             frame.refuse(str(unsupported))
+        if not is_library and _takes_inline(frame, callee.op, target, types):
+            return Walker(frame, self.functions, target.assumptions).inline(callee.op, precision, values)
         parts = [*(part for value in values for part in value.parts), *memories]
         if target.op and target.result and target.forwards is not None:
             passed = dict[SSAValue, SSAValue](zip(target.op.args, parts, strict=True))
@@ -369,6 +373,15 @@ class Specializer:
         if not (key.entry_status or made.recurses) and cleanup.is_small(op, _INLINED_OPS):
             op.attributes["rtl.inline"] = UnitAttr()
         return op
+
+
+def _takes_inline(frame: Frame, function: pydm.FuncOp, target: Specialization, types: Sequence[Type]) -> bool:
+    """Whether to emit a call in place, so that the guard of the loop around it can check its indices."""
+    if not frame.hoisting or frame.is_library or target.recurses or not any(map(holds_array, types)):
+        return False
+    ops = list(function.walk())
+    frame.hoisting.inlined_ops += len(ops)
+    return frame.hoisting.inlined_ops <= _OPS_INLINED_IN_A_LOOP and not any(map(is_loop, ops))
 
 
 def _constant_like(frame: Frame, constant: SSAValue) -> SSAValue:

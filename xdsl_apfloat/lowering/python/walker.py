@@ -1,6 +1,7 @@
 """Walks the ops of one `pydm.func`."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Block, Operation, Region, SSAValue
@@ -24,9 +25,11 @@ from xdsl_apfloat.lowering.python import (
 from xdsl_apfloat.lowering.python.calls import Function, Method, is_compiled
 from xdsl_apfloat.lowering.python.conversion import has_code, narrow, new_list, type_code
 from xdsl_apfloat.lowering.python.deciding import decide, is_undecided
-from xdsl_apfloat.lowering.python.frame import Edge, Frame, Unsupported
+from xdsl_apfloat.lowering.python.for_loops import ForLoop
+from xdsl_apfloat.lowering.python.frame import Edge, Frame, Precision, Unreachable, Unsupported
 from xdsl_apfloat.lowering.python.kinds import (
     LIST,
+    NONE,
     UNBOUND,
     Array,
     Conflict,
@@ -42,6 +45,7 @@ from xdsl_apfloat.lowering.python.kinds import (
     of_codes,
     record,
 )
+from xdsl_apfloat.lowering.python.liveness import STEPS
 from xdsl_apfloat.lowering.python.merging import choose, follow, merge
 from xdsl_apfloat.rtl import lists
 
@@ -78,6 +82,23 @@ class Walker:
                 zip(op.results, [results] if isinstance(results, Value) else results or (), strict=True)
             )
 
+    def inline(self, function: pydm.FuncOp, precision: Precision, arguments: Sequence[Value]) -> Value:
+        """Emits a call in place. The walker is a new one, and the function has no loop."""
+        frame = self.frame
+        variables, location, outer, failures = (
+            frame.variables,
+            frame.location,
+            frame.precision,
+            len(frame.failing),
+        )
+        frame.variables, frame.precision = {}, precision
+        with suppress(Unreachable):
+            self.run(function.body, *arguments)
+            frame.leave(self.returned, Value(NONE))
+        frame.location, frame.precision = location, outer
+        frame.failing[failures:] = [edge._replace(variables=variables) for edge in frame.failing[failures:]]
+        return merge(frame, [edge._replace(variables=variables) for edge in self.returned])
+
     def _decided(self, op: Operation, operands: list[Value]) -> Value | Sequence[Value] | None:
         # A list takes an item as it is.
         is_store = isinstance(op, pydm.SetItemOp) and operands[0].type == LIST
@@ -100,6 +121,8 @@ class Walker:
                 self._store(op.variable.data, *operands)
             case pydm.ConstantOp():
                 return self._constant(op)
+            case pydm.BinaryOp() if frame.hoisting and op in frame.hoisting.safe_steps:
+                return integer(frame.compute(STEPS[op.operator.data], operands[0].ssa, operands[1].ssa))
             case pydm.BinaryOp():
                 return operators.binary(frame, op.operator.data, *operands)
             case pydm.UnaryOp():
@@ -282,7 +305,7 @@ class Walker:
         source = iteration.iterable(frame, operands[0]) if operands else None
         self._exits = exits
         if isinstance(op, pydm.ForOp) and source:
-            loops.iterate(frame, op, source, self.assumptions, exits, lambda item: self.run(op.body, item))
+            ForLoop(frame, op, source, self.assumptions, exits, lambda item: self.run(op.body, item)).emit()
         else:
             loops.repeat(frame, op, self.assumptions, exits, lambda _: self.run(op.body))
         self._exits = outer
