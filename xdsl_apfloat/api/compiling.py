@@ -35,13 +35,19 @@ def compile(
     checked: bool = False,
     libraries: Sequence[object] = (),
 ) -> Mapping[str, Callable[..., Any]]:
-    """Compiles MLIR text, a `.mlir` or `.py` file, or a module, which is left unchanged.
+    """Compiles MLIR text, a `.mlir`, `.py`, `.fpcore` or `.spvasm` file, or a module (left unchanged).
 
     With a `format`, its float ops are moved to that format, as by `apfloat-truncate`. `engine` is "jit" or
     "interpreter", and `lowering` is "auto" or "integer"; all give the same bits. With `checked`, the JIT
     raises `ExecutionError` on an access out of bounds, as the interpreter always does. `libraries` are
     Python modules whose runtime functions give bodies to the functions that MLIR only declares.
     """
+    if isinstance(source, os.PathLike) and (path := Path(source)).suffix.lower() == ".fpcore":
+        from xdsl_apfloat.api.fpcore.program import CoreProgram
+
+        # Every core has a precision, so the other options need no format.
+        settings = Settings(format or "f64", rounding, flush, saturate, mode, lowering, engine, seed)
+        return CoreProgram(read_source(path), str(path), settings, overrides=format is not None)
     settings = Settings(format, rounding, flush, saturate, mode, lowering, engine, seed)
     if isinstance(source, os.PathLike) and (path := Path(source)).suffix.lower() == ".py":
         from xdsl_apfloat.api.jitting import PythonProgram
@@ -57,7 +63,7 @@ def compile(
         verify(source)
     elif not isinstance(source, str):
         raise TypeError(f"expected MLIR text, a Path or a ModuleOp, not {type(source).__name__}")
-    elif source.endswith((".mlir", ".py")) and "\n" not in source:
+    elif source.endswith((".mlir", ".py", ".fpcore", ".spvasm")) and "\n" not in source:
         raise TypeError(f"a string is MLIR text; to compile the file, pass Path({source!r})")
     outline = outline_of(source) if isinstance(source, ModuleOp) else None
     return Origin(name, text, outline, tuple(libraries), settings, checked).compile()
@@ -135,6 +141,10 @@ class Origin:
     def _read(self) -> ModuleOp:
         if self.outline:
             return module_from(self.outline)
+        if self.name.lower().endswith(".spvasm"):
+            from xdsl_apfloat.frontend.spirv.reader import parse_spirv
+
+            return parse_spirv(self.text, self.name)
         from xdsl_apfloat.frontend.mlir import parse_mlir
 
         return parse_mlir(self.text, self.name)
