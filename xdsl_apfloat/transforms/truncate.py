@@ -11,14 +11,11 @@ from xdsl_apfloat.dialects import pydm
 from xdsl_apfloat.dialects.apfloat.attributes import FloatType
 from xdsl_apfloat.dialects.pydm.control import Options, options_attribute
 from xdsl_apfloat.errors import CompileError, OptionError
+from xdsl_apfloat.numerics.environment import in_default
 from xdsl_apfloat.numerics.formats import Format
 from xdsl_apfloat.numerics.randomness import checked_seed
 from xdsl_apfloat.numerics.rounding import Mode, Rounding
 from xdsl_apfloat.transforms import symbols
-from xdsl_apfloat.transforms.mem_mode import MemoryTruncation
-from xdsl_apfloat.transforms.movable import check_movable, generalize_linalg
-from xdsl_apfloat.transforms.op_mode import truncate_ops
-from xdsl_apfloat.transforms.selection import select_functions
 
 _BUILTIN_FLOATS = {kind.name.lower(): kind for kind in AnyFloat.__args__}
 
@@ -56,6 +53,7 @@ class TruncatePass(ModulePass):
                 f"unknown source {self.source!r}; name a builtin float type, such as f32 or f64"
             )
 
+    @in_default
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         tables = symbols.symbol_tables(op)
         defined = [
@@ -99,6 +97,12 @@ class TruncatePass(ModulePass):
         return isinstance(kind, AnyFloat if self.source is None else _BUILTIN_FLOATS[self.source.lower()])
 
     def _truncate(self, table: Operation) -> None:
+        # A program from the cache only checks the options, and does without these and their dialects.
+        from xdsl_apfloat.transforms.mem_mode import MemoryTruncation
+        from xdsl_apfloat.transforms.movable import check_movable, generalize_linalg
+        from xdsl_apfloat.transforms.op_mode import truncate_ops
+        from xdsl_apfloat.transforms.selection import select_functions
+
         target, rounding = FloatType(self.format), Rounding(Mode(self.rounding), self.flush, self.saturate)
         chosen = select_functions(table, self.functions, str(target.data)) if self.functions else None
 
