@@ -21,10 +21,10 @@ from xdsl_apfloat.lowering.python.kinds import (
     Array,
     Builtin,
     Known,
+    Passed,
     Record,
     Type,
 )
-from xdsl_apfloat.lowering.python.specializer import Passed
 from xdsl_apfloat.numerics.formats import Format
 
 _SIMPLE: dict[type, Type] = {float: FLOAT, int: INT, bool: BOOL, list: LIST, type(None): NONE}

@@ -17,8 +17,7 @@ from xdsl_apfloat.api.python.results import Results
 from xdsl_apfloat.api.settings import Settings
 from xdsl_apfloat.dialects import variant
 from xdsl_apfloat.errors import ExecutionError, Position
-from xdsl_apfloat.lowering.python.kinds import Record, Type
-from xdsl_apfloat.lowering.python.specializer import Passed
+from xdsl_apfloat.lowering.python.kinds import Passed, Record, Type
 from xdsl_apfloat.rtl.heap import EXHAUSTED
 from xdsl_apfloat.targets.walker.writer import TOO_DEEP
 

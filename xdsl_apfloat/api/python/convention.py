@@ -8,8 +8,7 @@ import numpy as np
 
 from xdsl_apfloat.api.python.arguments import array_type
 from xdsl_apfloat.lowering.python.failures import Failures
-from xdsl_apfloat.lowering.python.kinds import Record, Type
-from xdsl_apfloat.lowering.python.specializer import Passed
+from xdsl_apfloat.lowering.python.kinds import Passed, Record, Type
 from xdsl_apfloat.numerics.formats import Format
 from xdsl_apfloat.numerics.rounding import Rounding
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from xdsl_apfloat.dialects import pydm
 from xdsl_apfloat.frontend.python.importer import MISSING, signature_of
 from xdsl_apfloat.language.dynamic import PROVIDED
-from xdsl_apfloat.lowering.python import floats, sequences, variables
+from xdsl_apfloat.lowering.python import floats, fpcore, sequences, variables
 from xdsl_apfloat.lowering.python.frame import Frame, Unsupported
 from xdsl_apfloat.lowering.python.kinds import Builtin, Object, Value, article, builtin, known, record
 from xdsl_apfloat.lowering.python.operators import unboxed_call
@@ -19,6 +19,7 @@ __all__ = [
     "Method",
     "bind",
     "call_builtin",
+    "fpcore",
     "is_compiled",
     "mathematics",
     "universal_functions",
@@ -30,7 +31,7 @@ _CLASSES: dict[str, type] = {each.__name__: each for each in (bool, int, float, 
 
 class Function(NamedTuple):
     op: pydm.FuncOp
-    options: tuple[tuple[str, str | bool], ...] = ()
+    options: tuple[tuple[str, str | int], ...] = ()
 
 
 class Method(NamedTuple):
@@ -54,7 +55,7 @@ def call_builtin(
             return _call_method(frame, name, arguments, keywords)
         case Rounder(format, rounding):
             return unboxed_call(frame, callee, *arguments) or floats.convert(
-                frame, arguments[0], format, rounding
+                frame, arguments[0], format, rounding, *arguments[1:]
             )
         case Builtin(path) if entry := PRIMITIVES.get(path) or PROVIDED.get(path):
             if entry.unboxes and not keywords and (result := unboxed_call(frame, callee, *arguments)):

@@ -15,7 +15,6 @@ from xdsl_apfloat.language.codes import TypeCode
 from xdsl_apfloat.numerics.formats import Format
 from xdsl_apfloat.numerics.rounding import NEAREST, Rounding
 from xdsl_apfloat.transforms.moving import ahead_of_op
-from xdsl_apfloat.transforms.shadows import Shadows
 
 Codes = frozenset[TypeCode]
 INTEGERS: Codes = frozenset({TypeCode.BOOL, TypeCode.INT})
@@ -173,12 +172,28 @@ class Array(Type):
     @property
     def cell(self) -> Attribute:
         if self.shadow:
+            # A function from the cache needs this file, but not the dialects that this import brings.
+            from xdsl_apfloat.transforms.shadows import Shadows
+
             return Shadows(FloatType(self.shadow), NEAREST).cell_type
         return {"float64": f64, "float32": f32}.get(self.dtype) or IntegerType(DTYPES[self.dtype])
 
     @property
     def parts(self) -> tuple[Attribute, ...]:
         return (MemRefType(self.cell, [DYNAMIC_INDEX]), variant.LIST, i1, *[i64] * (1 + 2 * self.rank))
+
+
+@dataclass(frozen=True)
+class Passed(Type):
+    """A parameter of an entry point that arrives as one builtin value: a scalar or a memref."""
+
+    builtin: Attribute
+    array: Array | None = None
+    is_writable: bool = True
+
+    @property
+    def parts(self) -> tuple[Attribute, ...]:
+        return (self.builtin,)
 
 
 @dataclass(frozen=True)

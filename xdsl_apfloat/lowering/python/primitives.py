@@ -33,6 +33,7 @@ from xdsl_apfloat.numerics.formats import Format
 from xdsl_apfloat.numerics.rounding import Mode, Rounding
 from xdsl_apfloat.rtl import arrays as array_library
 from xdsl_apfloat.rtl import lists, numerics, reductions
+from xdsl_apfloat.rtl.seeded_rounding import rounded_with_seed
 
 
 class Primitive(NamedTuple):
@@ -48,7 +49,7 @@ class Primitive(NamedTuple):
 
 
 class Rounder(NamedTuple):
-    """`ap.round` with its options settled, as a function of one number."""
+    """`ap.round` with its options settled, as a function of a number, and perhaps a seed and a count."""
 
     format: Format
     rounding: Rounding
@@ -202,6 +203,7 @@ def _round(
     rounding: Value | None = None,
     flush: Value | None = None,
     saturate: Value | None = None,
+    seed: Value | None = None,
 ) -> Value:
     flags = [frame.numbers.get(operators.truth(frame, flag).ssa) if flag else 0 for flag in (flush, saturate)]
     if None in flags:
@@ -213,10 +215,17 @@ def _round(
     if not target.fits_double and not frame.precision.memory:
         raise Unsupported(f'a float cannot hold every value of {target}; use mode="mem"')
     rounder = known(Rounder(target, Rounding(mode, bool(flags[0]), bool(flags[1]))))
+    seeds = [] if seed is None or seed.type == NONE else [integer(as_integer(frame, seed))]
+    for each in seeds:
+        frame.require(frame.compare("sge", each.ssa, 0), ValueError, "a seed cannot be negative")
+    is_seeded = bool(seeds) and mode is Mode.STOCHASTIC
     if not isinstance(x.type, Array):
-        return frame.call(rounder, x)
+        return frame.call(rounder, x, *([*seeds, frame.integer(0)] if is_seeded else []))
     keeps = x.type.dtype == "float32" and Format("f32").holds(target)
-    return frame.library(array_library.mapped, rounder, x, dtypes.as_value("float32" if keeps else "float64"))
+    dtype = dtypes.as_value("float32" if keeps else "float64")
+    if is_seeded:
+        return frame.library(rounded_with_seed, rounder, x, dtype, *seeds)
+    return frame.library(array_library.mapped, rounder, x, dtype)
 
 
 def get_attribute(frame: Frame, value: Value, name: str) -> Value:

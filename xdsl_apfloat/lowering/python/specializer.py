@@ -36,10 +36,10 @@ from xdsl_apfloat.lowering.python.kinds import (
     NONE,
     OBJECT,
     TUPLE,
-    Array,
     Conflict,
     Either,
     Float,
+    Passed,
     Record,
     Type,
     Value,
@@ -64,19 +64,6 @@ _INLINED_OPS = 40
 _OPS_INLINED_IN_A_LOOP = 1000
 # A recursion that makes its tuples ever longer or deeper must come to an end of types.
 _LARGEST_TUPLE = 40
-
-
-@dataclass(frozen=True)
-class Passed(Type):
-    """A parameter of an entry point that arrives as one builtin value: a scalar or a memref."""
-
-    builtin: Attribute
-    array: Array | None = None
-    is_writable: bool = True
-
-    @property
-    def parts(self) -> tuple[Attribute, ...]:
-        return (self.builtin,)
 
 
 class _Key(NamedTuple):
