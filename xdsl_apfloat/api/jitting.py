@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from types import FunctionType
-from typing import Any, cast, overload
+from typing import Any, Self, cast, overload
 
 from xdsl_apfloat.api.python.arguments import type_of
 from xdsl_apfloat.api.python.compiled import Build, Compiled
@@ -48,6 +48,11 @@ class JitFunction:
         from xdsl_apfloat.api.pickling import reduced
 
         return reduced(self)
+
+    def __copy__(self) -> Self:
+        copy = object.__new__(type(self))
+        copy.__setstate__(self.__getstate__())
+        return copy
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_compiled": {}, "_lock": None}
@@ -107,7 +112,9 @@ class PythonProgram(Mapping[str, JitFunction]):
             raise KeyError(f"there is no function {name!r}; the file has {', '.join(self) or 'none'}")
         if name not in self._functions:
             function = self._file.function(name)
-            own: dict[str, Any] = {} if self._settings.format else function.options
+            own: dict[str, Any] = {} if self._settings.format else dict(function.options)
+            if self._settings.seed is not None:
+                own.pop("seed", None)
             self._functions[name] = JitFunction(
                 cast(Definition, function.function), replace(self._settings, **own)
             )

@@ -54,7 +54,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             if isinstance(value._function, FunctionType):
                 self._by_value.add(value._function.__module__)
             # A kernel may name itself, so it has to exist before its state does.
-            return copyreg.__newobj__, (JitFunction,), value.__getstate__()  # type: ignore[attr-defined]
+            return copyreg.__newobj__, (type(value),), value.__getstate__()  # type: ignore[attr-defined]
         if isinstance(value, FunctionType) and (
             value.__module__ in self._by_value or super().reducer_override(value) is not NotImplemented
         ):

@@ -11,6 +11,7 @@ from xdsl.ir import Attribute
 from xdsl_apfloat.api.arrays import ArrayConverter, dtype_of, memory_of
 from xdsl_apfloat.api.guarding import compiling
 from xdsl_apfloat.api.scalars import Converter, scalar_converter
+from xdsl_apfloat.api.seeding import reseeding
 from xdsl_apfloat.engines.engine import Callee
 from xdsl_apfloat.errors import OptionError, Position, position_of
 from xdsl_apfloat.numerics import environment
@@ -133,8 +134,11 @@ class Program(Mapping[str, Function]):
         # Each engine is imported only when it is used: the interpreter does without llvmlite.
         if engine == "interpreter":
             from xdsl_apfloat.engines import interpreter
+            from xdsl_apfloat.lowering.draws import lower_draws
 
-            self._bind(signatures_of(module), interpreter.compile_module(module))
+            signatures = signatures_of(module)
+            lower_draws(module)
+            self._bind(signatures, interpreter.compile_module(module))
         elif engine == "jit":
             from xdsl_apfloat.api.building import image_of
 
@@ -155,7 +159,7 @@ class Program(Mapping[str, Function]):
         self._bind(image.signatures, jit.load(image.code))
 
     def _bind(self, signatures: dict[str, Signature], callees: dict[str, Callee]) -> None:
-        self._recipe = _Recipe()
+        self._recipe, callees = _Recipe(), reseeding(callees)
         self._functions = {
             name: Function(name, *signature, callees[name], self._recipe)
             for name, signature in signatures.items()
