@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+from xdsl_apfloat.numerics.formats import Format
+
+_FIRST_BIAS = 101
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -13,3 +17,15 @@ class Plan:
     """Whether `precision` scopes lose their formats, so that the whole run has one."""
     measures: bool = False
     """Whether the code reports how many floats each variable holds."""
+
+
+def stand_in(slot: int) -> Format:
+    """A format that nobody would choose. It marks the ops whose real format comes at run time.
+
+    f32 holds the first 360, so that truncation accepts them wherever it would accept a real one.
+    """
+    return Format(f"e3m{9 + slot % 12}b{_FIRST_BIAS + slot // 12}")
+
+
+def is_stand_in(format: Format) -> bool:
+    return format.exponent_bits == 3 and 9 <= format.mantissa_bits <= 20 and format.bias >= _FIRST_BIAS

@@ -45,7 +45,7 @@ def _is_builtin_float(kind: Attribute) -> bool:
     return isinstance(kind, AnyFloat)
 
 
-def apply_plan(module: ModuleOp, plan: Plan, rounding: Rounding) -> None:
+def apply_plan(module: ModuleOp, plan: Plan, rounding: Rounding, seed: int | None = None) -> None:
     """Ops that lead to no variable are left for truncation."""
     if not (plan.formats or plan.measures):
         return
@@ -79,7 +79,7 @@ def apply_plan(module: ModuleOp, plan: Plan, rounding: Rounding) -> None:
         if op in targets:
             groups[targets[op]].append(op)
     for target, ops in groups.items():
-        truncate_ops(ops, _is_builtin_float, target, rounding)
+        truncate_ops(ops, _is_builtin_float, target, rounding, seed)
 
 
 def _op_of(value: SSAValue) -> Operation:

@@ -56,10 +56,11 @@ class PlannedStatements(Statements):
         return self.call_builtin(f"intrinsic.{name}", *values)
 
     def _variable(self, target: ast.expr) -> ast.Name | None:
-        """The variable that a target is, or is an item of. Those of comprehensions do not count."""
+        """The variable that a target is, or is an item of. Temporaries do not count."""
         while isinstance(target, ast.Subscript):
             target = target.value
-        return target if isinstance(target, ast.Name) and self.locals.get(target.id) == target.id else None
+        is_own = isinstance(target, ast.Name) and self.locals.get(target.id) == target.id
+        return target if isinstance(target, ast.Name) and is_own and not target.id.startswith("_") else None
 
     def _format(self, name: str) -> str | None:
         return self._formats.get(self._prefix + name)
