@@ -5,11 +5,17 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from xdsl_apfloat.numerics.randomness import checked_seed
 from xdsl_apfloat.numerics.rounding import Mode
 from xdsl_apfloat.tools.command import Command
 
 if TYPE_CHECKING:
     from xdsl_apfloat.tools.calling import Call
+
+
+def seed(text: str) -> int:
+    """argparse names this function in its complaint."""
+    return checked_seed(int(text))
 
 
 def add_call_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,6 +40,12 @@ def add_call_arguments(parser: argparse.ArgumentParser) -> None:
         choices=[mode.value for mode in Mode],
         default=Mode.TO_NEAREST_EVEN.value,
         help="one of %(choices)s (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--seed",
+        metavar="N",
+        type=seed,
+        help="of stochastic rounding, from 0 to 2^64 - 1 (default: a new one)",
     )
     parser.add_argument("--flush", action="store_true", help="make subnormal numbers zero")
     parser.add_argument("--saturate", action="store_true", help="overflow to the largest finite value")

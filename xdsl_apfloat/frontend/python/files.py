@@ -20,6 +20,7 @@ from xdsl_apfloat.frontend.python.names import (
 )
 from xdsl_apfloat.language import scopes
 from xdsl_apfloat.numerics.formats import Format
+from xdsl_apfloat.numerics.randomness import checked_seed
 
 _LARGEST_OPERAND = 1 << 16
 _OPTIONS = ("format", "rounding", "flush", "saturate")
@@ -71,9 +72,12 @@ def options_in(call: ast.Call, look_up: Callable[[str], object]) -> Options:
         str(each.arg): each.value for each in call.keywords
     }
     if evaluate(call.func, look_up) == External(f"{PACKAGE}.jit"):
-        nodes = {name: node for name, node in nodes.items() if name in (*_OPTIONS, "mode")}
+        nodes = {name: node for name, node in nodes.items() if name in (*_OPTIONS, "mode", "seed")}
+    elif "seed" in nodes:
+        raise Refusal("a scope draws from the seed of its function; give that to ap.jit")
     values = {name: evaluate(node, look_up) for name, node in nodes.items()}
     try:
+        seed = {} if (given := values.pop("seed", None)) is None else {"seed": checked_seed(given)}
         scopes.precision(**{name: value for name, value in values.items() if name != "mode"})
     except (TypeError, ValueError) as error:
         raise Refusal(str(error)) from None
@@ -81,7 +85,7 @@ def options_in(call: ast.Call, look_up: Callable[[str], object]) -> Options:
         name: bool(value) if name in ("flush", "saturate") else str(value)
         for name, value in values.items()
         if value is not None
-    }
+    } | seed
 
 
 class PythonFile:
