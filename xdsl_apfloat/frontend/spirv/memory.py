@@ -66,7 +66,7 @@ def access(builder: Builder, type: Type) -> Sequence[SSAValue]:
         return [buffer, offset]
     if cell != i8:
         raise builder.error(f"cannot read memory of {cell} as {wanted}; only bytes can change their type")
-    size = builder.add(memref.DimOp.from_source_and_index(buffer, builder.number(0))).result
+    size = builder.add(memref.DimOp(buffer, builder.number(0))).result
     rest = builder.make(arith.SubiOp, [size, offset], IndexType())
     count = builder.make(arith.DivUIOp, [rest, builder.number(cell_size(wanted))], IndexType())
     return [

@@ -4,10 +4,11 @@ from collections.abc import Hashable, Sequence
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, Region
+from xdsl.ir import Attribute, Block, Region
 from xdsl.rewriter import InsertPoint
 
-from xdsl_apfloat.dialects.apfloat import TableOp
+from xdsl_apfloat.dialects.apfloat import FloatType, TableOp
+from xdsl_apfloat.dialects.apfloat.attributes import format_of, is_float
 from xdsl_apfloat.frontend.spirv.extension import FORMS, MODES, Field, Form
 from xdsl_apfloat.numerics.arithmetic import PREDICATES
 from xdsl_apfloat.numerics.formats import Format
@@ -15,7 +16,7 @@ from xdsl_apfloat.numerics.operations import Signature
 from xdsl_apfloat.targets.spirv.writer import SPIRVWriter
 from xdsl_apfloat.targets.walker.layout import scalar_of
 from xdsl_apfloat.targets.walker.writer import BOOLEAN, BYTE, Scalar, Value, integer
-from xdsl_apfloat.transforms.editing import Cursor
+from xdsl_apfloat.transforms.editing import Cursor, set_type
 
 _FORMS = {form.predicate or form.operation.name: form for form in FORMS}
 
@@ -134,12 +135,19 @@ class FloatWriter(SPIRVWriter):
         return self._expansion_of[key]
 
 
+def _as_ours(type: Attribute) -> Attribute:
+    return FloatType(format_of(type)) if is_float(type) else type
+
+
 def _outlined(op: TableOp, name: str) -> func.FuncOp:
     """A private function that is the op alone. The integer lowering turns its floats into their bits."""
-    block = Block(arg_types=op.operand_types)
+    inputs, outputs = ([_as_ours(type) for type in types] for types in (op.operand_types, op.result_types))
+    block = Block(arg_types=inputs)
     cursor, copy = Cursor(InsertPoint.at_end(block), op.location), op.clone()
     copy.operands = block.args
+    for result, type in zip(copy.results, outputs, strict=True):
+        set_type(result, type)
     cursor.add(func.ReturnOp(*cursor.add(copy).results))
-    function = func.FuncOp(name, (op.operand_types, op.result_types), Region(block), "private")
+    function = func.FuncOp(name, (inputs, outputs), Region(block), "private")
     function.location = op.location
     return function

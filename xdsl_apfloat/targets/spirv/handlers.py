@@ -5,14 +5,15 @@ from typing import cast
 
 from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import MemRefType
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
+from xdsl.traits import IsTerminator
 
 from xdsl_apfloat.dialects.apfloat.ops import OP_CLASSES, PAIR_CLASSES, TableOp
 from xdsl_apfloat.frontend.dominance import successors
 from xdsl_apfloat.targets.spirv.floats import FloatWriter
 from xdsl_apfloat.targets.spirv.writer import cell_of
 from xdsl_apfloat.targets.walker import module
-from xdsl_apfloat.targets.walker.core import Handlers, Walker, is_closed
+from xdsl_apfloat.targets.walker.core import Handlers, Walker
 from xdsl_apfloat.targets.walker.layout import Item, MemRef, layout_of, scalar_of, settle
 from xdsl_apfloat.targets.walker.views import with_dynamic
 from xdsl_apfloat.targets.walker.writer import integer
@@ -51,21 +52,27 @@ def _allocate(walker: Walker, op: memref.AllocOp | memref.AllocaOp) -> list[Item
     sizes = with_dynamic(walker, layout.sizes, op.dynamic_sizes)
     count = reduce(code.multiply, sizes, code.index(1))
     function, repeats = _surroundings(op)
-    region, problem = op.parent_region(), None
+    returns_memory = any(isinstance(type, MemRefType) for type in function.function_type.outputs)
+    is_in_loop, problem = repeats or code.loop_depth > 0, None
     if count.bits is not None and count.bits * cell.size > _MAX_LOCAL_SIZE:
         problem = "takes over 256 MiB"
-    elif repeats or code.loop_depth:
-        if count.bits is None:
-            problem = "is made in a loop, with a dynamic size"
-        elif not (region and is_closed(region)):
-            problem = "may outlive a round of its loop"
-    elif isinstance(op, memref.AllocOp) and any(
-        isinstance(type, MemRefType) for type in function.function_type.outputs
-    ):
-        problem = "may outlive its function"
+    elif is_in_loop and count.bits is None:
+        problem = "is made in a loop, with a dynamic size"
+    elif (is_in_loop or returns_memory) and _may_leave_its_block(op.memref):
+        problem = f"may outlive {'a round of its loop' if is_in_loop else 'its function'}"
     if problem:
         raise walker.error(f"SPIR-V has no heap, and this memory {problem}; pass a memref as an argument")
     return [settle(code, layout, code.reserve(cell, count), code.index(0), code.index(0), sizes)]
+
+
+def _may_leave_its_block(memory: SSAValue) -> bool:
+    """Whether it is handed to a branch, a yield or a return, or a memref that is made from it is."""
+
+    def views(value: SSAValue) -> list[SSAValue]:
+        results = (result for use in value.uses for result in use.operation.results)
+        return [result for result in results if isinstance(result.type, MemRefType)]
+
+    return any(use.operation.has_trait(IsTerminator) for view in postorder([memory], views) for use in view.uses)
 
 
 def _surroundings(op: Operation) -> tuple[func.FuncOp, bool]:

@@ -1,0 +1,199 @@
+"""SPIR-V that other compilers write. The exporter shares tables with the importer, so these stand alone."""
+
+import math
+import operator
+import struct
+from pathlib import Path
+
+import numpy as np
+import pytest
+from spirv_tools import imported, through_tools
+
+import xdsl_apfloat as ap
+
+DOT = Path(__file__).parents[2] / "examples/dot.spvasm"
+HEADING = """OpCapability Addresses OpCapability Kernel OpCapability Linkage OpCapability Int8
+OpCapability Int64 OpCapability Float16 OpCapability Float64 OpCapability ArbitraryPrecisionIntegersINTEL
+OpExtension "SPV_INTEL_arbitrary_precision_integers" %cl = OpExtInstImport "OpenCL.std"
+OpMemoryModel Physical64 OpenCL OpDecorate %f LinkageAttributes "f" Export
+%bool = OpTypeBool %i8 = OpTypeInt 8 0 %i32 = OpTypeInt 32 0 %i64 = OpTypeInt 64 0 %i96 = OpTypeInt 96 0
+%f16 = OpTypeFloat 16 %f32 = OpTypeFloat 32 %f64 = OpTypeFloat 64 %void = OpTypeVoid
+"""
+ORDERS = {"LessThan": operator.lt, "LessThanEqual": operator.le}
+ORDERS |= {"GreaterThan": operator.gt, "GreaterThanEqual": operator.ge}
+EQUALITIES = {"Equal": operator.eq, "NotEqual": operator.ne}
+
+
+def function(parameters, result, body, declarations=""):
+    """The parameters are %x and %y, and the result is %r."""
+    names = "".join(
+        f"%{name} = OpFunctionParameter {type} " for name, type in zip("xy", parameters, strict=False)
+    )
+    return (
+        f"{HEADING}{declarations} %type = OpTypeFunction {result} {' '.join(parameters)}\n"
+        f"%f = OpFunction {result} None %type {names} %entry = OpLabel\n"
+        f"{body}\nOpReturnValue %r OpFunctionEnd\n"
+    )
+
+
+def check(type, meanings, rows):
+    """Each key is an instruction on %x and %y, and each value is what it means."""
+    names, types = [f"%r{n}" for n in range(len(meanings))], [line.split()[1] for line in meanings]
+    body = "".join(f"{name} = {line}\n" for name, line in zip(names, meanings, strict=True))
+    body += f"%r = OpCompositeConstruct %all {' '.join(names)}"
+    text = function([type, type], "%all", body, f"%all = OpTypeStruct {' '.join(types)}")
+    run = imported(through_tools(text))["f"]
+    for x, y in rows:
+        for (line, meaning), found in zip(meanings.items(), run(x, y), strict=True):
+            wanted = meaning(x, y)
+            assert repr(found) == repr((wanted + 128) % 256 - 128 if line.split()[1] == "%i8" else wanted), (
+                line,
+                x,
+                y,
+            )
+
+
+def unsigned(meaning):
+    return lambda x, y: meaning(x % 256, y % 256)
+
+
+def test_integers():
+    binary = {"IAdd": operator.add, "ISub": operator.sub, "IMul": operator.mul, "BitwiseAnd": operator.and_}
+    binary |= {"BitwiseOr": operator.or_, "BitwiseXor": operator.xor, "SDiv": lambda x, y: int(x / y)}
+    binary |= {"SRem": lambda x, y: int(math.fmod(x, y)), "UDiv": unsigned(operator.floordiv)}
+    binary |= {"UMod": unsigned(operator.mod)}
+    tests = {f"S{name}": order for name, order in ORDERS.items()}
+    tests |= {f"U{name}": unsigned(order) for name, order in ORDERS.items()}
+    tests |= {f"I{name}": relation for name, relation in EQUALITIES.items()}
+    meanings = {f"Op{name} %i8 %x %y": meaning for name, meaning in binary.items()}
+    meanings |= {f"Op{name} %bool %x %y": meaning for name, meaning in tests.items()}
+    meanings |= {
+        "OpNot %i8 %x": lambda x, _: ~x,
+        "OpSNegate %i8 %x": lambda x, _: -x,
+        "OpBitCount %i8 %x": lambda x, _: (x % 256).bit_count(),
+        "OpExtInst %i8 %cl clz %x": lambda x, _: 8 - (x % 256).bit_length(),
+        "OpExtInst %i8 %cl ctz %x": lambda x, _: (x & -x).bit_length() - 1,
+        "OpSConvert %i96 %x": lambda x, _: x,
+        "OpUConvert %i96 %x": lambda x, _: x % 256,
+        "OpConvertSToF %f16 %x": lambda x, _: float(x),
+        "OpConvertUToF %f64 %x": lambda x, _: float(x % 256),
+    }
+    check("%i8", meanings, [(-100, 7), (100, -7), (5, 5), (3, 120), (-2, -9)])
+    shifts = {"LeftLogical": operator.lshift, "RightArithmetic": operator.rshift}
+    shifts |= {"RightLogical": unsigned(operator.rshift)}
+    check("%i8", {f"OpShift{name} %i8 %x %y": shift for name, shift in shifts.items()}, [(-100, 3), (77, 1)])
+
+
+def test_booleans():
+    binary = {"And": operator.and_, "Or": operator.or_} | EQUALITIES
+    meanings = {f"OpLogical{name} %bool %x %y": meaning for name, meaning in binary.items()}
+    meanings["OpLogicalNot %bool %x"] = lambda x, _: not x
+    check("%bool", meanings, [(x, y) for x in (False, True) for y in (False, True)])
+
+
+def test_floats():
+    binary = {"Add": operator.add, "Sub": operator.sub, "Mul": operator.mul, "Div": operator.truediv}
+    meanings = {f"OpF{name} %f64 %x %y": meaning for name, meaning in binary.items()}
+    meanings["OpUnordered %bool %x %y"] = lambda _, y: math.isnan(y)
+    for name, relation in (ORDERS | EQUALITIES).items():
+        meanings[f"OpFOrd{name} %bool %x %y"] = lambda x, y, holds=relation: holds(x, y) and y == y
+        meanings[f"OpFUnord{name} %bool %x %y"] = lambda x, y, holds=relation: holds(x, y) or y != y
+    unary = {"fabs": abs, "ceil": math.ceil, "floor": math.floor, "trunc": math.trunc, "rint": round}
+    unary["round"] = lambda x: int(x + math.copysign(0.5, x))
+    meanings |= {f"OpExtInst %f64 %cl {name} %x": lambda x, _, f=f: float(f(x)) for name, f in unary.items()}
+    meanings["OpConvertFToS %i32 %x"] = lambda x, _: int(x)
+    meanings["OpFConvert %f16 %x"] = lambda x, _: float(np.float16(x))
+    check("%f64", meanings, [(2.5, 2.5), (-1.7, 3.0), (7.1, -2.0), (3.5, math.nan)])
+
+
+@pytest.mark.parametrize(
+    ("type", "literal", "wanted"),
+    [
+        ("%i96", "!5 !0 !1", 5 + 2**64),
+        ("%i32", "0xff", 255),
+        ("%i32", "4294967295", -1),
+        ("%f32", "0.100000001", float(np.float32(0.1))),
+        ("%f32", "-0", -0.0),
+        ("%f32", "0x1p-149", 2.0**-149),
+        ("%f32", "-0x1p+128", -math.inf),
+        ("%f16", "0x1.8p+16", math.nan),
+    ],
+)
+def test_constants(type, literal, wanted):
+    assert repr(imported(function([], type, "", f"%r = OpConstant {type} {literal}"))["f"]()) == repr(wanted)
+
+
+def test_a_nan_keeps_its_payload():
+    text = function([], "%i64", "%r = OpBitcast %i64 %c", "%c = OpConstant %f64 0x1.8000000000005p+1024")
+    assert struct.pack(">q", imported(text)["f"]()).hex() == "7ff8000000000005"
+
+
+def test_code_that_is_not_optimized():
+    """A pointer in a variable, a table of two dimensions, a switch, and a block that nothing reaches."""
+    declarations = """%zero = OpConstant %i32 0 %one = OpConstant %i32 1 %two = OpConstant %i32 2
+    %row = OpTypeArray %i32 %two %rows = OpTypeArray %row %two
+    %first = OpConstantComposite %row %one %two %second = OpConstantNull %row
+    %both = OpConstantComposite %rows %second %first
+    %cell = OpTypePointer CrossWorkgroup %i32 %whole = OpTypePointer CrossWorkgroup %rows
+    %table = OpVariable %whole CrossWorkgroup %both
+    %holder = OpTypePointer Function %cell %local = OpTypePointer Function %i32"""
+    body = """%chosen = OpVariable %holder Function %added = OpVariable %local Function %two
+    OpStore %chosen %y
+    OpSwitch %x %end 3 %three 4 %four 5 %four
+    %three = OpLabel %last = OpAccessChain %cell %table %one %one OpStore %chosen %last OpBranch %end
+    %four = OpLabel OpStore %added %x OpBranch %end
+    %never = OpLabel OpBranch %end
+    %end = OpLabel %p = OpLoad %cell %chosen
+    %a = OpLoad %i32 %p %b = OpLoad %i32 %added %r = OpIAdd %i32 %a %b"""
+    run = imported(through_tools(function(["%i32", "%cell"], "%i32", body, declarations)))["f"]
+    assert [run(case, np.array([10], np.int32)) for case in range(2, 7)] == [12, 4, 14, 15, 12]
+
+
+def test_an_entry_point_with_the_newer_spelling(apfloat, tmp_path):
+    text = through_tools(DOT.read_text()).replace("INTEL ", "ALTERA ")
+    text = text.replace("OpDecorate", "OpEntryPoint Kernel").replace(
+        'LinkageAttributes "dot" Export', '"main"'
+    )
+    (path := tmp_path / "dot.spvasm").write_text(text)
+    # 1.5 * 2 + 3 * 0.5
+    assert apfloat("run", path, "main", "[60, 68]", "[64, 48]", 2) == (0, "4.5\n", "")
+
+
+MISTAKES = {
+    "%r = OpIAdd %i32 %x %y": "%y has the type i8, not i32",
+    "%r = OpIAdd %i32 %x %nothing": "'%nothing' is not a value",
+    "%r = OpIAdd %i32 %x": r"takes 3 operand\(s\), not 2",
+    "%r = OpFAdd %i32 %x %x": "needs a float",
+    "%r = OpIEqual %i32 %x %x": "cannot give i32",
+    "%x = OpIAdd %i32 %x %x": "defined twice",
+    "%r = OpDot %i32 %x %x": "cannot run OpDot",
+    "%r = OpExtInst %i32 %cl printf %x": "cannot run 'printf'",
+    "OpBranch %nowhere %next = OpLabel": "expected a label",
+    "%r = OpArbitraryFloatSqrtINTEL %i32 %y 8 23 1 0 0": "fraction bits of an i8 must be 1 to 7",
+    "%r = OpArbitraryFloatSqrtINTEL %i32 %y 3 23 1 4 0": "`mode` must be 0 to 3",
+    "%r = OpArbitraryFloatSqrtINTEL %i96 %y 3 3 1 0 0": "at most 60 exponent bits",
+    "%r = OpArbitraryFloatSinCosINTEL %i32 %y 3 3 1 0 0": "a vector of two integers",
+    '"not closed': "string is not closed",
+}
+
+
+@pytest.mark.parametrize("line", MISTAKES)
+def test_mistakes(line):
+    with pytest.raises(ap.CompileError, match=rf"<string>:9:1: error: .*{MISTAKES[line]}"):
+        imported(function(["%i32", "%i8"], "%i32", line))
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("%c = OpConstant %i96", "spirv-dis leaves them out"),
+        ("%c = OpConstant %i8 256", "-128 to 255"),
+        ("%t = OpTypeInt 99999 0", "1 to 16384"),
+        ("OpDecorate %r FPRoundingMode RTZ", "FPRoundingMode"),
+        ('OpDecorateString %f UserSemantic "mlir: (i8) -> i8"', "not that of the function"),
+        ('OpDecorateString %f UserSemantic "mlir: ("', "expected the MLIR type"),
+    ],
+)
+def test_mistakes_in_declarations(line, message):
+    with pytest.raises(ap.CompileError, match=rf"<string>:7:1: error: .*{message}"):
+        imported(function([], "%i8", "%r = OpUndef %i8", line))
