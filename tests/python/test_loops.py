@@ -57,9 +57,7 @@ def tally(x, count):
 
 
 def test_a_tally_still_overflows():
-    assert_like_cpython(
-        tally, [(ramp(20), start) for start in (0, -(2**61), 2**61, 2**63 - 27, 5 - 2**63)]
-    )
+    assert_like_cpython(tally, [(ramp(20), start) for start in (0, -(2**61), 2**61, 2**63 - 27, 5 - 2**63)])
     for start in (2**63 - 26, 4 - 2**63):
         with pytest.raises(OverflowError):
             ap.jit(tally)(ramp(20), start)

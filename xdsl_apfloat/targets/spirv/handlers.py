@@ -72,7 +72,9 @@ def _may_leave_its_block(memory: SSAValue) -> bool:
         results = (result for use in value.uses for result in use.operation.results)
         return [result for result in results if isinstance(result.type, MemRefType)]
 
-    return any(use.operation.has_trait(IsTerminator) for view in postorder([memory], views) for use in view.uses)
+    return any(
+        use.operation.has_trait(IsTerminator) for view in postorder([memory], views) for use in view.uses
+    )
 
 
 def _surroundings(op: Operation) -> tuple[func.FuncOp, bool]:
