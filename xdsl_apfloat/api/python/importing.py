@@ -16,7 +16,7 @@ class Named(NamedTuple):
     """A function that is passed as an argument."""
 
     symbol: str
-    options: tuple[tuple[str, str | bool], ...]
+    options: tuple[tuple[str, str | int], ...]
 
 
 class Imported:
