@@ -1,4 +1,7 @@
-"""What is known of a Python value at compile time, and the SSA values that hold the rest."""
+"""What is known of a Python value at compile time, and the SSA values that hold the rest.
+
+A function from the compile cache needs these types but no ops, so `transforms` is imported where it is used.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,7 +17,6 @@ from xdsl_apfloat.dialects.pydm.values import DTYPES
 from xdsl_apfloat.language.codes import TypeCode
 from xdsl_apfloat.numerics.formats import Format
 from xdsl_apfloat.numerics.rounding import NEAREST, Rounding
-from xdsl_apfloat.transforms.moving import ahead_of_op
 
 Codes = frozenset[TypeCode]
 INTEGERS: Codes = frozenset({TypeCode.BOOL, TypeCode.INT})
@@ -78,6 +80,8 @@ class Rounded(NamedTuple):
 
     @classmethod
     def for_ops(cls, format: Format, rounding: Rounding) -> "Rounded":
+        from xdsl_apfloat.transforms.moving import ahead_of_op
+
         return cls(format, ahead_of_op(format, rounding))
 
 
@@ -172,7 +176,6 @@ class Array(Type):
     @property
     def cell(self) -> Attribute:
         if self.shadow:
-            # A function from the cache needs this file, but not the dialects that this import brings.
             from xdsl_apfloat.transforms.shadows import Shadows
 
             return Shadows(FloatType(self.shadow), NEAREST).cell_type
