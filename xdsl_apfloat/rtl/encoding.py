@@ -1,6 +1,6 @@
 """Between a format's codes and unpacked numbers. All of soft float's rounding happens here."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from xdsl_apfloat.language import Signed, Static, Unsigned, runtime
 from xdsl_apfloat.numerics.formats import Format
@@ -86,9 +86,12 @@ def points_outward(negative: bool, mode: Static[Mode]) -> bool:
 
 @runtime
 def round_off(
-    value: Unsigned, count: Static[int], negative: bool, mode: Static[Mode], random: Unsigned | None = None
+    value: Unsigned, count: Any, negative: bool, mode: Static[Mode], random: Unsigned | None = None
 ) -> Unsigned:
-    """A magnitude whose low `count` bits are cleared, after any carry that rounding makes of them."""
+    """A magnitude whose low `count` bits are cleared, after any carry that rounding makes of them.
+
+    Without random bits, the count may be known only at run time.
+    """
     dropped = (1 << count) - 1
     if random is not None:
         value += Unsigned(random, value.width) << max(count - random.width, 0) >> max(random.width - count, 0)
@@ -100,7 +103,7 @@ def round_off(
         value |= (value & dropped) + dropped
     elif points_outward(negative, mode):
         value += dropped
-    return value >> count << count
+    return Unsigned(value >> count << count, value.width)
 
 
 @runtime

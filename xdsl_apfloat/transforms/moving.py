@@ -11,10 +11,11 @@ from xdsl_apfloat.dialects.apfloat.attributes import FloatType, format_of
 from xdsl_apfloat.dialects.apfloat.constant import ConstantOp, constant_bits, warn_of_nan
 from xdsl_apfloat.dialects.apfloat.ops import ComputeOp, build
 from xdsl_apfloat.dialects.apfloat.random import RandomOp
-from xdsl_apfloat.numerics.formats import Format
+from xdsl_apfloat.language.plans import is_stand_in
+from xdsl_apfloat.numerics.formats import DOUBLE, Format
 from xdsl_apfloat.numerics.literals import hexadecimal
 from xdsl_apfloat.numerics.operations import COUNTERPARTS, SELECTING, Slot
-from xdsl_apfloat.numerics.rounding import Mode, Rounding
+from xdsl_apfloat.numerics.rounding import NEAREST, Mode, Rounding
 from xdsl_apfloat.transforms.editing import Cursor
 
 Selects = Callable[[Attribute], bool]
@@ -73,14 +74,26 @@ def round_value(
             warn_of_nan(
                 source.literal(bits), format, value.owner if isinstance(value.owner, Operation) else None
             )
-        return rounded_constant(cursor, code, target, hexadecimal(number))
+        return rounded_constant(cursor, code, target, hexadecimal(number), rounding)
+    return _cast(cursor, value, target, rounding, random)
+
+
+def _cast(
+    cursor: Cursor, value: SSAValue, target: FloatType, rounding: Rounding, random: SSAValue | None = None
+) -> SSAValue:
     # A flushing cast would also drop a source that is subnormal in its own type, but normal once rounded.
     rounded = cursor.value(build("cast", [value], target, changed(rounding, flush=False), random=random))
     return cursor.value(build("cast", [rounded], target, Rounding(flush=True))) if rounding.flush else rounded
 
 
-def rounded_constant(cursor: Cursor, code: int, target: FloatType, unrounded: str) -> SSAValue:
+def rounded_constant(
+    cursor: Cursor, code: int, target: FloatType, unrounded: str, rounding: Rounding = NEAREST
+) -> SSAValue:
     """Its location names the number that it stands for, which is where `explain` starts its shadow."""
+    if is_stand_in(target.data):
+        # The real format comes at run time. A double that is rounded to odd rounds to it as the number does.
+        odd = cursor.value(ConstantOp(DOUBLE.encode(unrounded, Mode.TO_ODD), FloatType(DOUBLE)))
+        return _cast(cursor, odd, target, rounding)
     constant = cursor.add(ConstantOp(code, target))
     constant.location = NameLoc(StringAttr(unrounded), constant.location)
     return constant.result

@@ -168,4 +168,6 @@ def literal(frame: Frame, text: str, number: float) -> Value:
     code = format.encode(text, flush=rounding.flush, saturate=rounding.saturate)
     if format.unpack(code).is_nan and number == number and not frame.is_library:
         warn_of_nan(text, format, frame.location)
-    return result(frame, rounded_constant(frame.cursor, code, FloatType(format), text), rounding)
+    return result(
+        frame, rounded_constant(frame.cursor, code, FloatType(format), text, for_operands(rounding)), rounding
+    )
