@@ -3,19 +3,21 @@
 Each row of the op table has a class here, named after it: `AddOp`, `CastToIntOp` and so on.
 """
 
-from xdsl.ir import Dialect
+from typing import TYPE_CHECKING, Any
 
 from xdsl_apfloat.dialects.apfloat.attributes import FloatType, MatrixType, RoundingAttr
-from xdsl_apfloat.dialects.apfloat.constant import ConstantOp
-from xdsl_apfloat.dialects.apfloat.matrix import (
-    MATRIX_OPS,
-    MatrixLoadOp,
-    MatrixMultiplyOp,
-    MatrixStoreOp,
-    MatrixTransposeOp,
-)
-from xdsl_apfloat.dialects.apfloat.ops import OP_CLASSES, PAIR_CLASSES, ComputeOp, PairOp, TableOp
-from xdsl_apfloat.dialects.apfloat.random import RandomOp
+
+if TYPE_CHECKING:
+    from xdsl_apfloat.dialects.apfloat.constant import ConstantOp
+    from xdsl_apfloat.dialects.apfloat.dialect import APFloat
+    from xdsl_apfloat.dialects.apfloat.matrix import (
+        MatrixLoadOp,
+        MatrixMultiplyOp,
+        MatrixStoreOp,
+        MatrixTransposeOp,
+    )
+    from xdsl_apfloat.dialects.apfloat.ops import ComputeOp, PairOp, TableOp
+    from xdsl_apfloat.dialects.apfloat.random import RandomOp
 
 __all__ = [
     "APFloat",
@@ -33,15 +35,13 @@ __all__ = [
     "TableOp",
 ]
 
-_CLASSES: list[type[TableOp]] = [*OP_CLASSES.values(), *PAIR_CLASSES.values()]
 
-APFloat = Dialect(
-    "apfloat", [ConstantOp, RandomOp, *_CLASSES, *MATRIX_OPS], [FloatType, MatrixType, RoundingAttr]
-)
+def __getattr__(name: str) -> Any:
+    """The ops are defined on first use: a program from the compile cache needs only the types."""
+    if name[:1].isupper():
+        from xdsl_apfloat.dialects.apfloat.dialect import EXPORTS
 
-
-def __getattr__(name: str) -> type[TableOp]:
-    for op_class in _CLASSES:
-        if op_class.__name__ == name:
-            return op_class
+        if name in EXPORTS:
+            globals().update(EXPORTS)
+            return EXPORTS[name]
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,10 +1,8 @@
 """Dynamic values, and the ops that make, inspect and combine them."""
 
 import ast
-import operator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from xdsl.dialects import arith
 from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
     IntegerAttr,
@@ -16,7 +14,7 @@ from xdsl.dialects.builtin import (
     i32,
     i64,
 )
-from xdsl.ir import Attribute, Operation, ParametrizedAttribute, SSAValue, TypeAttribute
+from xdsl.ir import Attribute, ParametrizedAttribute, TypeAttribute
 from xdsl.irdl import (
     IRDLOperation,
     irdl_attr_definition,
@@ -29,7 +27,6 @@ from xdsl.irdl import (
     var_operand_def,
     var_result_def,
 )
-from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.traits import (
     HasCanonicalizationPatternsTrait,
     MemoryAllocEffect,
@@ -41,6 +38,9 @@ from xdsl.utils.exceptions import VerifyException
 
 from xdsl_apfloat.language.codes import TypeCode
 from xdsl_apfloat.numerics.formats import DOUBLE
+
+if TYPE_CHECKING:
+    from xdsl.pattern_rewriter import RewritePattern
 
 UNARY = ("neg", "pos", "invert")
 ARITHMETIC = (
@@ -85,8 +85,10 @@ UNBOXED: dict[Attribute, TypeCode] = {i1: TypeCode.BOOL, i64: TypeCode.INT, f64:
 
 class _Folds(HasCanonicalizationPatternsTrait):
     @classmethod
-    def get_canonicalization_patterns(cls) -> tuple[RewritePattern, ...]:
-        return (_Fold(),)
+    def get_canonicalization_patterns(cls) -> tuple["RewritePattern", ...]:
+        from xdsl_apfloat.dialects.pydm.folding import Fold
+
+        return (Fold(),)
 
 
 # Raising is an effect, so an op that may raise is neither dropped nor moved past another.
@@ -329,55 +331,3 @@ class GetAttributeOp(IRDLOperation):
     result = result_def(OBJECT)
     traits = MAY_RAISE
     assembly_format = "$attribute $value attr-dict"
-
-
-class _Fold(RewritePattern):
-    """Never folds a float: its format may not be settled yet."""
-
-    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
-        folded = _folded(op)
-        if isinstance(folded, Operation):
-            folded.location = op.location
-            rewriter.replace(op, folded)
-        elif folded is not None:
-            rewriter.replace(op, [], [folded])
-
-
-_CODES = {type(None): TypeCode.NONE, bool: TypeCode.BOOL, int: TypeCode.INT, float: TypeCode.FLOAT}
-_NEVER_RAISE = ("add", "sub", "mul", "and_", "or_", "xor", "neg", "pos", "not_", *COMPARISONS)
-
-
-def _known_code(value: SSAValue) -> TypeCode | None:
-    match owner := value.owner:
-        case BoxOp():
-            return UNBOXED.get(owner.value.type)
-        case ConstantOp():
-            return _CODES.get(type(owner.value))
-        case _:
-            return {MakeListOp: TypeCode.LIST, MakeTupleOp: TypeCode.TUPLE}.get(type(owner))  # type: ignore[arg-type]
-
-
-def _folded(op: Operation) -> Operation | SSAValue | None:
-    owners, codes = [value.owner for value in op.operands], list(map(_known_code, op.operands))
-    integers = [
-        owner.value for owner in owners if isinstance(owner, ConstantOp) and isinstance(owner.value, int)
-    ]
-    match op:
-        case TypeCodeOp() if codes[0]:
-            return arith.ConstantOp(IntegerAttr(int(codes[0]), i32))
-        case UnboxOp() | AsBoolOp() if (
-            isinstance(owners[0], BoxOp) and owners[0].value.type == op.result.type
-        ):
-            return owners[0].value
-        case AsBoolOp() if integers or codes[0] is TypeCode.NONE:
-            return arith.ConstantOp(IntegerAttr(int(any(integers)), i1))
-        case UnaryOp() | BinaryOp() if len(integers) == len(owners) and op.operator.data in _NEVER_RAISE:
-            result = getattr(operator, op.operator.data)(*integers)
-            text = StringAttr(repr(result))
-            return (
-                ConstantOp.create(properties={"text": text}, result_types=[OBJECT])
-                if abs(result) < 2**63
-                else None
-            )
-        case _:
-            return None
