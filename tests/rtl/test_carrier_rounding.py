@@ -12,7 +12,12 @@ import xdsl_apfloat as ap
 from xdsl_apfloat.frontend.rtl.values import DOUBLE
 from xdsl_apfloat.language import Static, runtime
 from xdsl_apfloat.numerics.rounding import Mode, Rounding
-from xdsl_apfloat.rtl.carrier_rounding import round_in_a_chain, round_to_format, round_without_underflow
+from xdsl_apfloat.rtl.carrier_rounding import (
+    round_again,
+    round_in_a_chain,
+    round_to_format,
+    round_without_underflow,
+)
 
 FORMATS = (
     "e5m10 e4m3fn e2m1fn e5m2fnuz e1m4 e0m3 e8m7 e8m23 e8m24 e8m25 e10m1 e10m9b1023 e10m9b50 e11m3 e11m30"
@@ -21,7 +26,7 @@ FORMATS = (
 
 @runtime
 def each_form(x: float, format: Static[ap.Format], rounding: Static[Rounding]):
-    forms = (round_to_format, round_in_a_chain, round_without_underflow)
+    forms = (round_to_format, round_in_a_chain, round_again, round_without_underflow)
     return (*[form(x, format, rounding) for form in forms],)
 
 
@@ -58,6 +63,6 @@ def test_each_form_rounds_as_the_oracle_does(name):
         for x in delicate_doubles(rng, format):
             results = main(x)
             underflows = abs(x) < 2.0**format.min_exponent and Fraction(x) % Fraction(2) ** format.quantum
-            results = results[:2] if underflows else results
+            results = results[:-1] if underflows else results
             wanted = oracle.round_double(x, name, mode, flush, saturate)
             assert bits(results) == bits([wanted] * len(results)), (x.hex(), mode, flush, saturate)

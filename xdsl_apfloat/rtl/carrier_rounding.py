@@ -1,6 +1,7 @@
 """Rounds a hardware double to a narrower format, and converts between such a double and the format's code."""
 
 import math
+from enum import IntEnum
 
 from xdsl_apfloat.language import (
     Single,
@@ -17,6 +18,20 @@ from xdsl_apfloat.numerics.operations import Signature
 from xdsl_apfloat.numerics.rounding import NEAREST, Mode, Rounding
 from xdsl_apfloat.rtl.encoding import is_nan_code, points_outward, round_off, with_sign
 from xdsl_apfloat.rtl.exactness import only_selects
+
+# With so few exponent bits, subnormal numbers are too common for a branch on them to be predicted.
+_NARROW_EXPONENT = 4
+
+
+class Pace(IntEnum):
+    """How a result is waited for. The bits are the same."""
+
+    FREE = 0
+    """Nothing waits, so the rounding should vectorize."""
+    CHAINED = 1
+    """The next round of a loop waits for it."""
+    RETURNING = 2
+    """Chained, and most likely in the format already, since an earlier round gave it."""
 
 
 @runtime
@@ -138,20 +153,38 @@ def round_without_underflow(x: float, format: Static[Format], rounding: Static[R
 
 
 @runtime
+def is_ordinary(x: float, format: Static[Format]) -> bool:
+    """Whether it lies in the format's normal range, or is a zero that keeps its sign."""
+    lowest, highest = DOUBLE.encode(2.0**format.min_exponent), DOUBLE.encode(format.limits.largest)
+    magnitude = bits_of(x) & (DOUBLE.sign_bit - 1)
+    return magnitude - lowest <= highest - lowest or (format.has_negative_zero and magnitude == 0)
+
+
+@runtime
 def round_in_a_chain(x: float, format: Static[Format], rounding: Static[Rounding]) -> float:
     """Gives the same result sooner, for a value that the next round of a loop waits for.
 
-    The range test is a predicted branch, and so lies off the critical path. With few exponent bits,
-    subnormal numbers are too common for that.
+    The range test is a predicted branch, and so lies off the critical path.
     """
-    if is_native(format, rounding) or format.exponent_bits <= 4:
+    if is_native(format, rounding) or format.exponent_bits <= _NARROW_EXPONENT:
         return round_to_format(x, format, rounding)
-    lowest, highest = DOUBLE.encode(2.0**format.min_exponent), DOUBLE.encode(format.limits.largest)
-    magnitude = bits_of(x) & (DOUBLE.sign_bit - 1)
-    if magnitude - lowest <= highest - lowest or (format.has_negative_zero and magnitude == 0):
+    if is_ordinary(x, format):
         if can_split(format, rounding.mode):
             return round_by_splitting(x, x, format)
         return round_by_masking(x, format, rounding.mode)
+    return round_at_the_edges(x, format, rounding)
+
+
+@runtime
+def round_again(x: float, format: Static[Format], rounding: Static[Rounding]) -> float:
+    """Takes no time at all, behind a predicted branch, if x is in the format."""
+    if format == DOUBLE or format.exponent_bits <= _NARROW_EXPONENT:
+        return round_to_format(x, format, rounding)
+    if (
+        is_ordinary(x, format)
+        and bits_of(x) & ((1 << (DOUBLE.mantissa_bits - format.mantissa_bits)) - 1) == 0
+    ):
+        return x
     return round_at_the_edges(x, format, rounding)
 
 
@@ -171,14 +204,16 @@ def never_underflows(signature: Signature) -> bool:
 
 
 @runtime
-def round_result(x: float, signature: Static[Signature], in_a_chain: Static[bool]) -> float:
+def round_result(x: float, signature: Static[Signature], pace: Static[Pace]) -> float:
     """Rounds the double that a basic op gave, in the cheapest way that is right for that op."""
     format, rounding = signature.format, signature.rounding
     if only_selects(signature):
         return settle(x, format, rounding)
-    if never_underflows(signature) and (can_split(format, rounding.mode) or not in_a_chain):
+    if pace == Pace.RETURNING:
+        return round_again(x, format, rounding)
+    if never_underflows(signature) and (can_split(format, rounding.mode) or pace == Pace.FREE):
         return round_without_underflow(x, format, rounding)
-    return round_in_a_chain(x, format, rounding) if in_a_chain else round_to_format(x, format, rounding)
+    return (round_to_format if pace == Pace.FREE else round_in_a_chain)(x, format, rounding)
 
 
 @runtime

@@ -14,6 +14,7 @@ from xdsl.dialects.memref import GlobalOp
 
 from xdsl_apfloat.targets.llvm import fallbacks, support
 from xdsl_apfloat.targets.llvm.frame import Field, slot_offsets, slot_size
+from xdsl_apfloat.targets.llvm.hints import Hints, is_cold
 from xdsl_apfloat.targets.llvm.scalars import ScalarWriter, structure, type_name, typed
 from xdsl_apfloat.targets.walker.module import Entry
 from xdsl_apfloat.targets.walker.writer import (
@@ -45,13 +46,9 @@ def _reference(function: FuncOp) -> str:
     return f'@"{symbol("func", function.sym_name.data)}"'
 
 
-def _is_cold(function: FuncOp) -> bool:
-    return "rtl.cold" in function.attributes or "rtl.fallback" in function.attributes
-
-
 def _convention(function: FuncOp) -> str:
     # The callee saves every register, so a call that is rarely made costs the hot path no spills.
-    return "preserve_allcc " if _is_cold(function) else ""
+    return "preserve_allcc " if is_cold(function) else ""
 
 
 def _as_returned(types: Sequence[Scalar]) -> list[Scalar]:
@@ -76,6 +73,7 @@ class LLVMWriter(ScalarWriter):
         self._allocates = False
         self._fallbacks: dict[FuncOp, str] = {}
         self._graphs: list[str] = []
+        self._hints: Hints | None = None
         self._reset()
 
     def _reset(self) -> None:
@@ -104,7 +102,7 @@ class LLVMWriter(ScalarWriter):
 
     def begin_function(self, function: FuncOp, parameters: Sequence[Scalar]) -> list[Value]:
         self._reset()
-        self._function = function
+        self._function, self._hints = function, self._hints or Hints(function.parent_op() or function)
         self._parameters = [Value(self.fresh("%v"), type) for type in parameters]
         return self._parameters
 
@@ -125,7 +123,7 @@ class LLVMWriter(ScalarWriter):
             self.emit(f"ret {returned} {self.named(f'insertvalue {returned} poison, i1 true, 0')}")
         attributes = "alwaysinline " if "rtl.inline" in function.attributes else ""
         attributes = "noinline " if "rtl.shared" in function.attributes else attributes
-        attributes = "cold noinline " if _is_cold(function) else attributes
+        attributes = "cold noinline " if is_cold(function) else attributes
         signature = f"{returned} {_reference(function)}({typed(*parameters)})"
         self._close(f"internal {_convention(function)}{signature} {attributes}")
 
@@ -152,6 +150,7 @@ class LLVMWriter(ScalarWriter):
         returned = structure(types)
         aggregate = self.named(
             f"call {_convention(callee)}{returned} {_reference(callee)}({typed(*arguments)})"
+            + " alwaysinline" * self._is_flattened()
         )
         values = [
             self.bitcast(self.define(type, f"extractvalue {returned} {aggregate}, {i}"), results[i])
@@ -260,9 +259,19 @@ class LLVMWriter(ScalarWriter):
     @contextmanager
     def loop(self) -> Iterator[Callable[[Value], None]]:
         head, end = self.fresh("loop"), self.fresh("end")
+        note = self._loop_note('!"llvm.loop.unroll.full"') if self._is_flattened() else ""
         self._go(head, head)
         yield lambda condition: self._label(self._branch(condition, self.fresh("body"), end)[0])
-        self._go(head, end)
+        self._go(head + note, end)
+
+    def _is_flattened(self) -> bool:
+        return self._hints is not None and self.op in self._hints.flattened
+
+    def _loop_note(self, hint: str) -> str:
+        """What follows the target of the branch that closes a loop."""
+        name = self.fresh("!")
+        self.include(f"{name} = distinct !{{{name}, !{{{hint}}}}}\n")
+        return f", !llvm.loop {name}"
 
     @contextmanager
     def count(self, start: Value, stop: Value, step: Value) -> Iterator[Value]:

@@ -1,0 +1,69 @@
+"""What LLVM has to be told before it can vectorize a loop.
+
+Once every op has become a dozen instructions, its own limits on inlining and unrolling are far too low.
+"""
+
+from xdsl.dialects import arith, func
+from xdsl.ir import Operation
+
+from xdsl_apfloat.lowering.innermost import LOOPS, innermost_loops, rounds_of
+from xdsl_apfloat.transforms.graphs import postorder
+from xdsl_apfloat.transforms.symbols import callee_of, functions_of
+
+# In ops, of which a rounded operation has about 30.
+_LARGEST_LOOP = 6000
+_NEVER = _LARGEST_LOOP + 1
+
+
+class Hints:
+    def __init__(self, module: Operation) -> None:
+        self._functions = functions_of(module)
+        self._sizes: dict[func.FuncOp, int] = {}
+        self.flattened: set[Operation] = set()
+        """The calls to inline and the short loops to unroll, which leaves an innermost loop with neither."""
+        users = [function for name, function in self._functions.items() if not name.startswith("rtl$")]
+        for loop in (loop for function in users for loop in innermost_loops(function)):
+            for function in postorder(self._callees(loop.ops), self._unmeasured_callees):
+                self._measure(function)
+            if self._size(loop.ops) <= _LARGEST_LOOP:
+                helpers = postorder(
+                    self._helpers(loop.ops), lambda helper: self._helpers(list(helper.walk()))
+                )
+                ops = (*loop.ops, *(op for helper in helpers for op in helper.walk()))
+                self.flattened.update(op for op in ops if isinstance(op, LOOPS) or self._helpers([op]))
+
+    def _callees(self, ops: list[Operation]) -> list[func.FuncOp]:
+        """But for the rare ones, which stay calls."""
+        callees = (self._functions[callee_of(op)] for op in ops if isinstance(op, func.CallOp))
+        return [callee for callee in callees if not is_cold(callee)]
+
+    def _unmeasured_callees(self, function: func.FuncOp) -> list[func.FuncOp]:
+        return [] if function in self._sizes else self._callees(list(function.walk()))
+
+    def _helpers(self, ops: list[Operation]) -> list[func.FuncOp]:
+        return [callee for callee in self._callees(ops) if not callee.sym_name.data.startswith("rtl$")]
+
+    def _measure(self, function: func.FuncOp) -> None:
+        """Soft float, loops and recursion rule out vectors, so that inlining around them only costs time."""
+        if function not in self._sizes:
+            is_runtime = function.sym_name.data.startswith("rtl$")
+            is_apart = is_runtime and "rtl.inline" not in function.attributes
+            has_cycle = any(
+                not isinstance(loop.head.parent_op(), LOOPS) for loop in innermost_loops(function)
+            )
+            self._sizes[function] = _NEVER if is_apart or has_cycle else self._size(list(function.walk()))
+
+    def _size(self, ops: list[Operation]) -> int:
+        """With calls inlined and loops unrolled."""
+        copies, size = dict[Operation | None, int](), 0
+        for op in ops:
+            times = copies.get(op.parent_op(), 1)
+            if op.regions:
+                copies[op] = times * ((rounds_of(op) or _NEVER) if isinstance(op, LOOPS) else 1)
+            if not isinstance(op, arith.ConstantOp | func.ReturnOp):
+                size += times * (sum(self._sizes.get(callee, _NEVER) for callee in self._callees([op])) or 1)
+        return min(size, _NEVER)
+
+
+def is_cold(function: func.FuncOp) -> bool:
+    return "rtl.cold" in function.attributes or "rtl.fallback" in function.attributes
