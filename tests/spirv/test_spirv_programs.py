@@ -214,7 +214,11 @@ def test_what_spirv_opt_makes_of_an_export():
 
 @pytest.mark.parametrize(
     "options",
-    [{"format": "e5m10"}, {"format": "e4m3fn", "rounding": "to_odd"}, {"format": "e12m70", "mode": "mem"}],
+    [
+        {"format": "e5m10"},
+        {"format": "e4m3fn", "rounding": "stochastic", "seed": 7},
+        {"format": "e12m70", "mode": "mem"},
+    ],
 )
 def test_a_truncated_kernel(options, apfloat_opt, tmp_path):
     truncate = "apfloat-truncate{" + " ".join(f"{name}={value}" for name, value in options.items()) + "}"
@@ -261,6 +265,7 @@ REFUSED = {
     "^loop(%b: memref<i8>):\n%m = memref.alloca() : memref<i8>\ncf.br ^loop(%m : memref<i8>)\n}",
     "may outlive its function": "func.func private @g() -> memref<i8> {\n%m = memref.alloc() : memref<i8>\n"
     "return %m : memref<i8>\n}\nfunc.func @f() {\n%m = func.call @g() : () -> memref<i8>\nreturn\n}",
+    "give stochastic rounding a seed": "func.func @f() {\n%r = apfloat.random\nreturn\n}",
     "over 256 MiB": "func.func @f() {\n%m = memref.alloc() : memref<1073741824xi8>\nreturn\n}",
     "255 parameters": f"\nfunc.func @f({', '.join(f'%x{n}: i8' for n in range(256))}) {{\nreturn\n}}",
     "at most 30 exponent bits": "func.func @f(%x: !apfloat.float<e40m3>) {\n"
@@ -272,3 +277,10 @@ REFUSED = {
 def test_refusals(reason):
     with pytest.raises(ap.CompileError, match=rf"<string>:2:1: error: .*{reason}"):
         export(REFUSED[reason])
+
+
+def test_a_refusal_in_the_runtime_library_points_at_its_use(apfloat_opt, tmp_path):
+    (path := tmp_path / "new.py").write_text(
+        "import numpy as np\ndef f(n: int):\n    return np.zeros(n)[0]\n"
+    )
+    assert apfloat_opt(path, "-t", "spirv-asm").err.startswith(f"{path}:3:12: error: SPIR-V has no heap")

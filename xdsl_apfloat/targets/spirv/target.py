@@ -1,22 +1,26 @@
 """The target `spirv-asm`."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import MemRefType, ModuleOp
-from xdsl.dialects.func import FuncOp
+from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.utils.target import Target
 
-from xdsl_apfloat.errors import CompileError
+from xdsl_apfloat import rtl
+from xdsl_apfloat.dialects.apfloat import RandomOp
+from xdsl_apfloat.errors import CompileError, Position, position_of
 from xdsl_apfloat.frontend.spirv.instructions import quoted
 from xdsl_apfloat.frontend.spirv.signatures import MARK
 from xdsl_apfloat.frontend.verification import TOO_DEEP, verify
+from xdsl_apfloat.lowering.draws import lower_draws
 from xdsl_apfloat.lowering.lower import lower, lower_to_floats
 from xdsl_apfloat.targets.spirv.floats import FloatWriter
 from xdsl_apfloat.targets.spirv.handlers import HANDLERS
 from xdsl_apfloat.targets.walker.core import Walker
-from xdsl_apfloat.targets.walker.symbols import Symbols
+from xdsl_apfloat.targets.walker.symbols import Symbols, public_functions
 from xdsl_apfloat.transforms.op_mode import emulate_small_floats
 
 
@@ -31,13 +35,19 @@ class SPIRVTarget(Target):
         module = module.clone()
         lower_to_floats(module)
         emulate_small_floats(module)
-        code, symbols = FloatWriter(), Symbols(module)
-        for function in symbols.public.values():
+        for op in module.walk():
+            if isinstance(op, RandomOp) and op.seed is None:
+                raise CompileError("SPIR-V has no source of new seeds; give stochastic rounding a seed", op)
+        lower_draws(module)
+        code = FloatWriter()
+        for function in public_functions(module).values():
             _export(code, function)
-        walker = Walker(code, symbols, HANDLERS, checked=False)
-        for function in symbols.functions:
-            _write(code, walker, function)
-        _write_expansions(code)
+        _write(code, module)
+        expansions = [op for op in code.expansions.ops if isinstance(op, FuncOp)]
+        lower(code.expansions, "integer")
+        for function in expansions:
+            function.sym_visibility = None  # Only what public functions reach is written.
+        _write(code, code.expansions)
         output.write(code.sections.text(code.functions))
 
 
@@ -54,26 +64,33 @@ def _export(code: FloatWriter, function: FuncOp) -> None:
     code.sections.decorate(identifier, "UserSemantic", quoted(f"{MARK}{type}"), opcode="OpDecorateString")
 
 
-def _write(code: FloatWriter, walker: Walker, function: FuncOp) -> None:
-    code.sections.name(code.identifier(function), function.sym_name.data.replace("\0", ""))
-    try:
-        walker.function(function)
-    except RecursionError:
-        raise CompileError(TOO_DEEP, code.op) from None
-
-
-def _write_expansions(code: FloatWriter) -> None:
-    expansions = [op for op in code.expansions.ops if isinstance(op, FuncOp)]
-    lower(code.expansions, "integer")
-    for function in expansions:
-        function.sym_visibility = None
-    symbols = Symbols(code.expansions)
+def _write(code: FloatWriter, module: ModuleOp) -> None:
+    symbols = Symbols(module)
     walker = Walker(code, symbols, HANDLERS, checked=False)
     for function in symbols.functions:
+        code.sections.name(code.identifier(function), function.sym_name.data.replace("\0", ""))
         try:
-            _write(code, walker, function)
+            walker.function(function)
+        except RecursionError:
+            raise CompileError(TOO_DEEP, code.op) from None
         except CompileError as error:
-            # Callees come first, so the op to blame is the next that is not written.
-            culprit = next(each for each in expansions if each not in walker.finished)
-            message = "the extension cannot say this op, nor can SPIR-V hold its expansion"
-            raise CompileError(message, culprit, [(error.message, error.position)]) from None
+            if _is_in_library(error.position):
+                error.notes.append(("in the runtime library", error.position))
+                error.position = _first_use(function, symbols)
+            raise
+
+
+def _is_in_library(position: Position | None) -> bool:
+    return position is not None and Path(position.file).is_relative_to(Path(rtl.__file__).parent)
+
+
+def _first_use(function: FuncOp, symbols: Symbols) -> Position | None:
+    """The place in the user's source that leads to a function of the runtime library."""
+    reached, position = {function}, None
+    for caller in symbols.functions:  # Callees come first.
+        for op in caller.walk():
+            if isinstance(op, CallOp) and symbols.callee(op) in reached:
+                reached.add(caller)
+                if not _is_in_library(position := position_of(op)):
+                    return position
+    return position or position_of(function)
