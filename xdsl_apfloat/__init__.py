@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from xdsl_apfloat.language.scopes import precision
     from xdsl_apfloat.numerics.formats import Format
     from xdsl_apfloat.studies.explain.running import explain
+    from xdsl_apfloat.studies.sweep.running import sweep
+    from xdsl_apfloat.studies.tune.result import Tuning
+    from xdsl_apfloat.studies.tune.running import ToleranceError, tune
 
 __all__ = [
     "CompileError",
@@ -19,11 +22,15 @@ __all__ = [
     "ExecutionError",
     "Format",
     "Program",
+    "ToleranceError",
+    "Tuning",
     "compile",
     "explain",
     "jit",
     "precision",
     "round",
+    "sweep",
+    "tune",
 ]
 
 # Every xDSL tool imports this package to find our passes, so names load on first use.
@@ -33,11 +40,15 @@ _HOMES = {
     "ExecutionError": "errors",
     "Format": "numerics.formats",
     "Program": "api.program",
+    "ToleranceError": "studies.tune.running",
+    "Tuning": "studies.tune.result",
     "compile": "api.compiling",
     "explain": "studies.explain.running",
     "jit": "api.jitting",
     "precision": "language.scopes",
     "round": "api.rounding",
+    "sweep": "studies.sweep.running",
+    "tune": "studies.tune.running",
 }
 
 

@@ -9,6 +9,7 @@ from xdsl_apfloat.tools.output import writing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    run.add_format_arguments(parser)
     run.add_call_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print JSON")
     parser.add_argument("--html", metavar="FILE", help="write the report as a page too")

@@ -19,7 +19,7 @@ def seed(text: str) -> int:
 
 
 def add_call_arguments(parser: argparse.ArgumentParser) -> None:
-    """Those that name a function, its arguments and its format."""
+    """Those that name a function, its arguments and how it rounds."""
     # argparse would take -1e-3 and -inf for options.
     parser._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
     parser.add_argument("file", metavar="FILE", help="an MLIR, Python or FPCore file")
@@ -33,7 +33,6 @@ def add_call_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="a number, a nested list of numbers, or a .npy file",
     )
-    parser.add_argument("--format", metavar="F", help="move the float ops to this format, such as e5m10")
     parser.add_argument(
         "--rounding",
         metavar="R",
@@ -56,7 +55,13 @@ def add_call_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--engine", choices=["jit", "interpreter"], default="jit", help="jit is the faster")
 
 
+def add_format_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", metavar="F", help="move the float ops to this format, such as e5m10")
+    parser.add_argument("--tuning", metavar="FILE.json", help="use the formats that `tune --save` wrote")
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_format_arguments(parser)
     add_call_arguments(parser)
     parser.add_argument("--unchecked", action="store_true", help="do not test that accesses are in bounds")
     parser.add_argument("--json", action="store_true", help="print JSON")
@@ -69,7 +74,19 @@ def prepare(options: argparse.Namespace, command: Command) -> "Call":
     from xdsl_apfloat.tools.calling_python import PythonCall
 
     kinds = {".py": PythonCall, ".fpcore": CoreCall}
-    return kinds.get(Path(options.file).suffix.lower(), MLIRCall)(options, command)
+    if options.tuning and options.format:
+        raise command.mistake("a tuning has its own formats; leave out --format", options.format)
+    call = kinds.get(Path(options.file).suffix.lower(), MLIRCall)(options, command)
+    if options.tuning:
+        from xdsl_apfloat.errors import CompileError
+        from xdsl_apfloat.studies.tune.result import Tuning
+
+        try:
+            call.function = Tuning.load(options.tuning).apply(call.function)
+        except CompileError as error:
+            error.position = error.position or command.position(options.tuning)
+            raise
+    return call
 
 
 def execute(options: argparse.Namespace, command: Command) -> None:

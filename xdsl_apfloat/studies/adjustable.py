@@ -1,0 +1,125 @@
+"""Turns each op in a stand-in format into an op on doubles and a rounding that is set at run time."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import AnyFloat, ArrayAttr, ModuleOp, NameLoc, f64, i64
+from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue
+
+from xdsl_apfloat.dialects.apfloat import ComputeOp, ConstantOp, FloatType, PairOp
+from xdsl_apfloat.dialects.apfloat.attributes import format_of, is_float
+from xdsl_apfloat.dialects.apfloat.ops import build
+from xdsl_apfloat.language.plans import stand_in
+from xdsl_apfloat.lowering.linker import Linker
+from xdsl_apfloat.numerics.formats import DOUBLE, Format
+from xdsl_apfloat.numerics.operations import SELECTING
+from xdsl_apfloat.numerics.rounding import Mode, Rounding
+from xdsl_apfloat.rtl import adjustable
+from xdsl_apfloat.studies.parameters import append_parameters
+from xdsl_apfloat.transforms.editing import Cursor, defined_by, replace, set_type
+from xdsl_apfloat.transforms.movable import element_of
+
+CONSTANT_TYPES = (f64, f64, i64)
+_ROUND_TWICE = ("add", "sub", "mul", "div", "sqrt")
+_CARRIER = FloatType(DOUBLE)
+# Their results depend on the format in other ways than by rounding.
+_READ_THE_ENCODING = ("from_bits", "to_bits", "is_class")
+
+
+class NotAdjustable(Exception):
+    """This kernel needs a compile of its own for this format."""
+
+
+def storage_formats(module: ModuleOp) -> set[Format]:
+    """Those of the builtin floats in it."""
+    kinds = {element_of(value.type) for op in module.walk() for value in defined_by(op)}
+    return {format_of(kind) for kind in kinds if isinstance(kind, AnyFloat)}
+
+
+class Adjuster:
+    """Every function takes the `Constants` of each slot's format, after its own arguments."""
+
+    def __init__(self, module: ModuleOp, slot_count: int, is_narrow: bool) -> None:
+        self._module, self._is_narrow, self._linker = module, is_narrow, Linker(module)
+        self._slots: dict[Attribute, int] = {FloatType(stand_in(slot)): slot for slot in range(slot_count)}
+
+    def apply(self) -> None:
+        for op in list(self._module.walk()):
+            if isinstance(op, PairOp):
+                replace(op, *map(Cursor.before(op).value, op.parts()))
+        functions = append_parameters(self._module, CONSTANT_TYPES * len(self._slots))
+        marked = [
+            (function, op, op.operand_types, op.result_types[0])
+            for function in functions
+            for op in function.walk()
+            if isinstance(op, ComputeOp | ConstantOp)
+            and not self._slots.keys().isdisjoint((*op.operand_types, *op.result_types))
+        ]
+        self._retype()
+        for function, op, kinds, result_kind in marked:
+            cursor = Cursor.before(op)
+            if isinstance(op, ComputeOp):
+                replace(op, self._compute(cursor, function, op, kinds, result_kind))
+            elif isinstance(op.location, NameLoc) or op.bits.value.data:
+                raise NotAdjustable
+            else:
+                replace(op, cursor.value(ConstantOp(0, _CARRIER)))
+
+    def _retype(self) -> None:
+        @cache
+        def retyped(attribute: Attribute) -> Attribute:
+            if isinstance(attribute, ArrayAttr):
+                return ArrayAttr(map(retyped, attribute.data))
+            if attribute in self._slots or not isinstance(attribute, ParametrizedAttribute):
+                return _CARRIER if attribute in self._slots else attribute
+            parameters = tuple(map(retyped, attribute.parameters))
+            return attribute if parameters == attribute.parameters else attribute.new(parameters)
+
+        for op in self._module.walk():
+            for value in defined_by(op):
+                set_type(value, retyped(value.type))
+            if isinstance(op, func.FuncOp):
+                op.properties["function_type"] = retyped(op.function_type)
+
+    def _compute(
+        self,
+        cursor: Cursor,
+        function: func.FuncOp,
+        op: ComputeOp,
+        kinds: Sequence[Attribute],
+        kind: Attribute,
+    ) -> SSAValue:
+        name, settings = op.OPERATION.name, op.settings
+        if name in _READ_THE_ENCODING:
+            raise NotAdjustable
+
+        def adjusted(
+            runtime: Callable[..., float], value: SSAValue, slot: Attribute, *statics: object
+        ) -> SSAValue:
+            start = len(CONSTANT_TYPES) * (self._slots[slot] - len(self._slots))
+            double = cursor.value(build("cast", [value], f64))
+            (result,) = self._linker.call_at(
+                cursor, runtime, double, function.args[start:][: len(CONSTANT_TYPES)], *statics
+            )
+            return cursor.value(build("cast", [result], _CARRIER))
+
+        operands = list(op.inputs)
+        for index, (operand, source) in enumerate(zip(op.inputs, kinds, strict=False)):
+            if settings.flush and source in self._slots:
+                operands[index] = adjusted(adjustable.flushed, operand, source)
+            elif settings.flush and is_float(source):
+                operands[index] = cursor.value(build("cast", [operand], source, Rounding(flush=True)))
+        if kind not in self._slots:
+            return cursor.value(build(name, operands, kind, settings, op.parameter, op.random))
+        is_narrow = self._is_narrow and settings.mode is Mode.TO_NEAREST_EVEN
+        has_one_format = set(kinds) == {kind}
+        # Rounding twice in one direction is harmless, and so is rounding to odd and then to nearest.
+        keeps_mode = not (settings.mode.is_nearest or settings.is_stochastic) or name == "round_to_integral"
+        keeps_mode |= is_narrow and has_one_format and name in _ROUND_TWICE
+        first = Rounding(settings.mode if keeps_mode else Mode.TO_ODD)
+        result = cursor.value(build(name, operands, _CARRIER, first, op.parameter, op.random))
+        if not is_narrow:
+            return adjusted(adjustable.rounded, result, kind, settings, op.random)
+        is_exact = name in SELECTING and has_one_format and not settings.saturate
+        return result if is_exact else adjusted(adjustable.rounded_narrowly, result, kind, settings)

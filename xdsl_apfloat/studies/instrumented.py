@@ -1,0 +1,141 @@
+"""A kernel that is compiled for a study: it counts its steps, and may take its formats as it runs."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from xdsl.dialects.builtin import MemRefType, ModuleOp, StringAttr
+from xdsl.ir import Attribute
+
+from xdsl_apfloat.api.jitting import JitFunction, jit
+from xdsl_apfloat.api.program import Function, Program
+from xdsl_apfloat.api.settings import Settings
+from xdsl_apfloat.dialects.apfloat.attributes import format_of, is_float
+from xdsl_apfloat.errors import quoting
+from xdsl_apfloat.lowering.variants import lower_variants
+from xdsl_apfloat.numerics.formats import Format
+from xdsl_apfloat.rtl.adjustable import constants_of
+from xdsl_apfloat.studies.adjustable import CONSTANT_TYPES, Adjuster, NotAdjustable, storage_formats
+from xdsl_apfloat.studies.budget import count_steps
+from xdsl_apfloat.transforms import symbols
+
+Kernel = JitFunction | Function
+
+
+def as_kernel(function: Callable[..., Any]) -> Kernel:
+    return function if isinstance(function, JitFunction | Function) else jit(function)
+
+
+def settings_of(kernel: Kernel) -> Settings:
+    if isinstance(kernel, JitFunction):
+        return kernel.settings
+    if kernel.origin is None:
+        raise TypeError("a study needs the source of a program; get the function from ap.compile")
+    return kernel.origin.settings
+
+
+def name_of(kernel: Kernel) -> str:
+    return kernel.__name__ if isinstance(kernel, JitFunction) else kernel.name
+
+
+@dataclass
+class Run:
+    """What one call is given besides its arguments, and what it finds."""
+
+    budget: int
+    formats: Sequence[Format] = ()
+    """One for each slot."""
+    steps: int = 0
+    sizes: dict[str, int] = field(default_factory=dict)
+    """The most floats that each measured variable held."""
+    writes: list[bool] = field(default_factory=list)
+    """For each memref, whether the code may write to it."""
+    storage: set[Format] = field(default_factory=set)
+    """The types in which the kernel keeps values of its formats."""
+
+
+class _Current(threading.local):
+    run: Run
+
+
+class Instrumented:
+    def __init__(
+        self, kernel: Kernel, settings: Settings, slot_count: int = 0, is_narrow: bool = False
+    ) -> None:
+        """The settings name a stand-in for each slot. `is_narrow` may be promised of all the real formats."""
+        self._kernel, self._settings = kernel, settings
+        self._slot_count, self._is_narrow = slot_count, is_narrow
+        self._current = _Current()
+        self._function: Callable[..., Any]
+        if isinstance(kernel, JitFunction):
+            self._function = kernel.rebuilt(settings, self._build)
+        else:
+            assert kernel.origin is not None
+            with quoting(kernel.origin.name, kernel.origin.text):
+                self._function = self._build(kernel.origin.prepare(settings), kernel.name)
+
+    def __call__(self, run: Run, arguments: Sequence[Any]) -> Any:
+        self._current.run = run
+        return self._function(*arguments)
+
+    def _build(self, module: ModuleOp, name: str) -> "_Bound":
+        is_python = isinstance(self._kernel, JitFunction)
+        # In `op` mode, Python's floats are doubles, and a store to a narrower array rounds by itself.
+        storage = set() if is_python and self._settings.mode == "op" else storage_formats(module)
+        for symbol, function in symbols.functions_of(module).items():
+            if symbol != name:
+                function.sym_visibility = StringAttr("private")
+        variables = count_steps(module)
+        lower_variants(module)
+        if self._slot_count:
+            Adjuster(module, self._slot_count, self._is_narrow).apply()
+        # An index may come from a float. Compiled Python checks its own.
+        program = Program(module, self._settings.engine, self._settings.lowering, checked=not is_python)
+        return _Bound(
+            program[name], self._current, variables, storage, 1 + len(CONSTANT_TYPES) * self._slot_count
+        )
+
+
+class _Bound:
+    """Adds the arguments that instrumenting added."""
+
+    def __init__(
+        self, function: Function, current: _Current, variables: list[str], storage: set[Format], added: int
+    ) -> None:
+        self._function, self._current, self._variables, self._storage = function, current, variables, storage
+        self.parameter_types = function.parameter_types[:-added]
+        self._writes = [
+            index in function.written
+            for index, kind in enumerate(self.parameter_types)
+            if isinstance(kind, MemRefType)
+        ]
+
+    def __call__(self, *arguments: Any) -> Any:
+        if len(arguments) != (count := len(self.parameter_types)):
+            raise TypeError(f"@{self._function.name} takes {count} argument(s), not {len(arguments)}")
+        run = self._current.run
+        if not all(kind.holds(format) for kind in self._storage for format in run.formats):
+            raise NotAdjustable
+        counters = np.zeros(1 + len(self._variables), np.int64)
+        counters[0] = run.budget
+        result = self._function(
+            *arguments, counters, *(part for each in run.formats for part in constants_of(each))
+        )
+        left, *sizes = counters.tolist()
+        run.steps, run.writes, run.storage = run.budget - left, self._writes, self._storage
+        run.sizes = {name: size for name, size in zip(self._variables, sizes, strict=True) if size}
+        return result
+
+
+def decoded(value: Any, kind: Attribute) -> Any:
+    """An array of a format's encodings as one of numbers."""
+    if not (isinstance(kind, MemRefType) and is_float(kind.element_type)) or value.dtype.kind == "f":
+        return value
+    format = format_of(kind.element_type)
+    cells, places = np.unique(np.ascontiguousarray(value).view(f"V{value.itemsize}"), return_inverse=True)
+    numbers = [format.decode(format.canonical(int.from_bytes(cell.tobytes(), "little"))) for cell in cells]
+    table: NDArray[Any] = np.array(numbers, np.float64 if format.fits_double else object)
+    return table[places].reshape(value.shape)

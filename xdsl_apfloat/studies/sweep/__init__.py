@@ -1,0 +1,1 @@
+"""`ap.sweep`: the error of a kernel in each of many formats."""

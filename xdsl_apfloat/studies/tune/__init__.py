@@ -1,0 +1,1 @@
+"""`ap.tune`: the fewest bits that meet a tolerance."""

@@ -1,0 +1,134 @@
+"""The searches of `tune`. Error does not fall steadily with the width, so they believe only what they ran."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from itertools import groupby
+
+from xdsl_apfloat.numerics.formats import DOUBLE, Format
+from xdsl_apfloat.studies.accuracy import Accuracy
+from xdsl_apfloat.studies.trials import Choice
+
+Assignment = dict[str, Format]
+
+# The widest whose roundings can be set at run time. Each wider format takes a compile of its own.
+_SHARED_MANTISSA_BITS = 50
+# Two more bits cannot be expected to gain more than this.
+_NEAR_MISS = 64
+_FORMATS_AT_ONCE = 4
+
+
+@cache
+def _plain(exponent_bits: int, mantissa_bits: int) -> Format:
+    return Format(f"e{exponent_bits}m{mantissa_bits}")
+
+
+class Search:
+    def __init__(
+        self,
+        measure: Callable[[Sequence[Choice]], list[Accuracy]],
+        tolerance: float,
+        storage: Iterable[Format],
+    ) -> None:
+        """Only formats that each type of `storage` holds are tried."""
+        self._measure, self._tolerance, self._storage = measure, tolerance, (DOUBLE, *storage)
+        self.found: dict[Choice, Accuracy] = {}
+        # With no exponent bits a format has no infinity or NaN, and so is not plain.
+        self._formats = [
+            format
+            for exponent_bits in range(1, DOUBLE.exponent_bits + 1)
+            for mantissa_bits in range(1, DOUBLE.mantissa_bits + 1)
+            if all(kind.holds(format := _plain(exponent_bits, mantissa_bits)) for kind in self._storage)
+        ]
+        self._shared = [each for each in self._formats if each.mantissa_bits <= _SHARED_MANTISSA_BITS]
+
+    def _best(self, choices: Sequence[Choice]) -> Choice | None:
+        """Of those that meet the tolerance, the one with the least error."""
+        new = [choice for choice in dict.fromkeys(choices) if choice not in self.found]
+        self.found.update(zip(new, self._measure(new), strict=True))
+        passing = (choice for choice in choices if self.found[choice].error <= self._tolerance)
+        return min(passing, key=lambda choice: self.found[choice].error, default=None)
+
+    def uniform(self) -> Format | None:
+        def is_worth_a_run(format: Format) -> bool:
+            if format.mantissa_bits <= _SHARED_MANTISSA_BITS or format == DOUBLE:
+                return True
+            narrower = Choice(_plain(format.exponent_bits, _SHARED_MANTISSA_BITS))
+            return self.found[narrower].error <= _NEAR_MISS * max(self._tolerance, DOUBLE.limits.epsilon)
+
+        for _, formats in groupby(sorted(self._formats, key=_width), _width):
+            if best := self._best([Choice(format) for format in formats if is_worth_a_run(format)]):
+                return best.format
+        return None
+
+    def mixed(self, uniform: Format, sizes: Mapping[str, int]) -> list[Choice]:
+        """Choices that meet the tolerance, those with the fewest bits first."""
+        self._rest, self._sizes = uniform, sizes
+        if uniform not in self._shared:
+            # The ops outside assignments may do with less. If they cannot, no choice passes.
+            self._rest = _plain(uniform.exponent_bits, _SHARED_MANTISSA_BITS)
+        widest = max(self._shared, key=lambda format: (format.width, format.exponent_bits))
+        starts = [dict.fromkeys(sizes, format) for format in (widest, self._rest)]
+        ends = [self._descend(start) for start in starts if self._best([self._choice(start)])]
+        return sorted(
+            map(self._choice, ends), key=lambda choice: (bits_of(choice, sizes), self.found[choice].error)
+        )
+
+    def _choice(self, formats: Assignment) -> Choice:
+        return Choice(self._rest, tuple(formats.items()))
+
+    def _descend(self, formats: Assignment) -> Assignment:
+        """The largest variables go first, while the smaller are still wide and spend little of the tolerance.
+
+        Those of like size first narrow as one and then in turns, so that none takes the whole of it.
+        """
+        by_size = sorted(self._sizes, key=self._sizes.__getitem__, reverse=True)
+        for _, members in groupby(by_size, lambda name: self._sizes[name].bit_length() // 2):
+            names = list(members)
+            formats = self._narrowest(formats, names)
+            formats = self._in_turns(formats, names)
+            for name in names if len(names) > 1 else ():
+                formats = self._narrowest(formats, [name])
+        return self._in_turns(formats, by_size)
+
+    def _first(self, formats: Assignment, names: Sequence[str], candidates: Iterable[Format]) -> Assignment:
+        """With the first of the candidates that passes for these variables, if one does."""
+        options = [formats | dict.fromkeys(names, format) for format in candidates if format in self._shared]
+        for start in range(0, len(options), _FORMATS_AT_ONCE):
+            some = options[start : start + _FORMATS_AT_ONCE]
+            if self._best(list(map(self._choice, some))):
+                return next(each for each in some if self._best([self._choice(each)]))
+        return formats
+
+    def _narrowest(self, formats: Assignment, names: Sequence[str]) -> Assignment:
+        """Lowers the mantissa bits, and then the exponent bits, even at the price of a few of the first."""
+        exponent_bits, mantissa_bits = formats[names[0]].exponent_bits, formats[names[0]].mantissa_bits
+        formats = self._first(
+            formats, names, (_plain(exponent_bits, bits) for bits in range(1, mantissa_bits))
+        )
+        mantissa_bits = formats[names[0]].mantissa_bits
+        for spare in (0, 1, 2):
+            narrower = (_plain(bits, mantissa_bits + spare) for bits in range(1, exponent_bits))
+            width = formats[names[0]].width
+            formats = self._first(formats, names, (format for format in narrower if format.width < width))
+        return formats
+
+    def _in_turns(self, formats: Assignment, names: Sequence[str]) -> Assignment:
+        """Takes a bit from each variable in turn, until none can give one."""
+        before = None
+        while formats != before:
+            before = formats
+            for name in names:
+                exponent_bits, mantissa_bits = formats[name].exponent_bits, formats[name].mantissa_bits
+                moves = [(exponent_bits + shift, mantissa_bits - shift - 1) for shift in (0, -1, -2, 1)]
+                narrower = (_plain(*move) for move in moves if min(move) > 0)
+                choices = [self._choice(formats | {name: each}) for each in narrower if each in self._shared]
+                formats = dict(best.variables) if (best := self._best(choices)) else formats
+        return formats
+
+
+def _width(format: Format) -> int:
+    return format.width
+
+
+def bits_of(choice: Choice, sizes: Mapping[str, int]) -> int:
+    return sum(format.width * sizes[name] for name, format in choice.variables)

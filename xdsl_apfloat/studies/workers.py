@@ -1,0 +1,109 @@
+"""Spreads trials over threads, processes or a cluster, and shows how far they are."""
+
+import math
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
+from pickle import loads
+from typing import Any
+
+from tqdm import tqdm
+
+from xdsl_apfloat.studies.accuracy import Accuracy
+from xdsl_apfloat.studies.trials import Choice, Trials
+
+# Starting a process costs about as much as a compile or two.
+_COMPILES_TO_A_PROCESS = 3
+_SECONDS_BEFORE_PROGRESS = 2
+_LOADING = threading.Lock()
+
+
+class Workers:
+    def __init__(self, trials: Trials, executor: Executor | None, bar: "tqdm[Any]") -> None:
+        self.trials, self.bar, self._executor = trials, bar, executor
+        self._threads = ThreadPoolExecutor(cpu_count())
+
+    def measure(self, choices: Sequence[Choice], input_sets: Sequence[int] = (0,)) -> list[Accuracy]:
+        """In order. Compiled code runs in threads, but compiling holds Python's lock and needs processes."""
+        unshared = [choice for choice in choices if not self.trials.is_adjustable(choice)]
+        executor, remote = self._executor, list(choices) if self._executor else []
+        if not executor and cpu_count() > 1 and len(unshared) >= 2 * _COMPILES_TO_A_PROCESS:
+            from loky import get_reusable_executor
+
+            executor = get_reusable_executor(min(cpu_count(), len(unshared) // _COMPILES_TO_A_PROCESS))
+            remote = unshared
+        batches: dict[Future[list[Accuracy]], Sequence[Choice]] = {}
+        try:
+            count = math.isqrt(len(remote) - 1) + 1 if remote else 0
+            for batch in (remote[start::count] for start in range(count)):
+                assert executor is not None
+                batches[executor.submit(_measure_remotely, self._pickled, batch, input_sets)] = batch
+            for choice in dict.fromkeys(choices).keys() - set(remote):
+                batches[self._threads.submit(_measure, self.trials, [choice], input_sets)] = [choice]
+            found: dict[Choice, Accuracy] = {}
+            for future in as_completed(batches):
+                found.update(zip(batches[future], future.result(), strict=True))
+                self.bar.update(len(batches[future]))
+        except BaseException:
+            for future in batches:
+                future.cancel()
+            raise
+        return [found[choice] for choice in choices]
+
+    @cached_property
+    def _pickled(self) -> bytes:
+        """Once, and by cloudpickle, so that any executor can carry a metric that is a lambda."""
+        import cloudpickle
+
+        return bytes(cloudpickle.dumps(self.trials))
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def working_on(
+    trials: Trials, executor: Executor | None, progress: bool | None, title: str, total: int | None = None
+) -> Iterator[Workers]:
+    if progress is None:
+        progress = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    with tqdm(
+        desc=title,
+        total=total,
+        unit=" runs",
+        leave=False,
+        delay=_SECONDS_BEFORE_PROGRESS,
+        disable=not progress,
+    ) as bar:
+        workers = Workers(trials, executor, bar)
+        try:
+            yield workers
+        finally:
+            workers.close()
+
+
+@lru_cache(1)
+def cpu_count() -> int:
+    from loky import cpu_count
+
+    return int(cpu_count())
+
+
+def _measure(trials: Trials, choices: Sequence[Choice], input_sets: Sequence[int]) -> list[Accuracy]:
+    return [trials.measure(choice, input_sets) for choice in choices]
+
+
+def _measure_remotely(pickled: bytes, *batch: Any) -> list[Accuracy]:
+    with _LOADING:
+        trials = _unpickled(pickled)
+    return _measure(trials, *batch)
+
+
+@lru_cache(1)
+def _unpickled(pickled: bytes) -> Trials:
+    """A worker keeps the last study, and so compiles once for all of its batches."""
+    trials: Trials = loads(pickled)
+    return trials
