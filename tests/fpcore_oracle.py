@@ -1,4 +1,4 @@
-"""Evaluates FPCore as its standard describes, with fractions and mpmath. It shares no code with the package."""
+"""Evaluates FPCore with fractions and mpmath, sharing no code with the package."""
 
 import itertools
 import math
@@ -172,7 +172,9 @@ class Evaluator:
                     )
                     elements += [value(body, scope)] if "tensor" in loop else []
                 for size in sizes[:0:-1]:
-                    elements = [elements[start : start + size] for start in range(0, len(elements), size)]
+                    elements = [
+                        elements[start : start + size] for start in range(0, len(elements), size or 1)
+                    ]
                 return elements if "tensor" in loop else value(body, scope)
             case [name, *operands] if name in self._named:
                 return self._call(self._named[name], list(map(value, operands)), context)

@@ -85,6 +85,7 @@ class Call(ABC):
                 rounding=options.rounding,
                 flush=options.flush,
                 saturate=options.saturate,
+                seed=options.seed,
                 mode=options.mode,
                 checked=not options.unchecked,
             )

@@ -22,7 +22,7 @@ class CoreCall(PythonCall):
     def read_arguments(self, words: Sequence[str]) -> list[Any]:
         parameters = self.function.core.arguments
         if not words:
-            return self.function.sample_arguments(1, getattr(self._options, "seed", None) or 0)[0]
+            return self.function.sample_arguments(1, self._options.seed or 0)[0]
         if len(words) != len(parameters):
             names = ", ".join(parameter.symbol.word for parameter in parameters)
             message = f"the core takes {len(parameters)} argument(s) ({names}), not {len(words)}"

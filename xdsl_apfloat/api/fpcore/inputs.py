@@ -20,7 +20,7 @@ from xdsl_apfloat.frontend.fpcore.syntax import Form
 from xdsl_apfloat.numerics.formats import DOUBLE, Format
 
 _REACH = 10
-"""An argument with no bounds lies within this of zero, and a dimension is at most this."""
+"""How far a range goes where `:pre` does not end it."""
 _LARGEST = sys.float_info.max
 _TRIES = 20_000
 _MOST_ELEMENTS = 1 << 20

@@ -19,7 +19,6 @@ from xdsl_apfloat.lowering.python.frame import Frame, Unsupported
 from xdsl_apfloat.lowering.python.kinds import (
     Rounded,
     Value,
-    Wide,
     boolean,
     builtin,
     integer,
@@ -34,7 +33,6 @@ from xdsl_apfloat.numerics.literals import read_literal
 from xdsl_apfloat.numerics.rounding import NEAREST, Mode, Rounding
 from xdsl_apfloat.transforms.moving import rounded_constant
 
-_HOLDS_INTEGERS = Format("e11m63")
 _ROOMY = Format("f128")
 """Rounding to odd in this, and then to an integer of 64 bits, is the same as rounding once."""
 _PREDICATES = {"eq": "oeq", "ne": "une", "lt": "olt", "le": "ole", "gt": "ogt", "ge": "oge"}
@@ -47,16 +45,10 @@ def _builtin(emit: Callable[..., Value]) -> Callable[..., Value]:
     return emit
 
 
-def _exactly(frame: Frame, value: Value) -> SSAValue:
-    if isinstance(value.type, Wide):
-        return value.ssa
-    return rounded(frame, value, Rounded(DOUBLE if floats.is_float(value) else _HOLDS_INTEGERS))
-
-
 def _fixed_mode(frame: Frame) -> Mode:
     """For what takes no random bits."""
     mode = frame.precision.rounding.mode
-    return Mode.TO_NEAREST_EVEN if mode.value == "stochastic" else mode
+    return Mode.TO_NEAREST_EVEN if mode is Mode.STOCHASTIC else mode
 
 
 @_builtin
@@ -117,7 +109,9 @@ def _whole(frame: Frame, number: Value, mode: Mode, exception: type[Exception], 
         for name, limit in (("ge", -(2.0**63)), ("lt", 2.0**63))
     )
     frame.require(frame.compute("andi", *fits), exception, message)
-    conversion = build("cast_to_int", [_exactly(frame, whole)], i64, Rounding(Mode.TOWARD_ZERO), "signed")
+    conversion = build(
+        "cast_to_int", [floats.exactly(frame, whole)], i64, Rounding(Mode.TOWARD_ZERO), "signed"
+    )
     return integer(frame.add(conversion).results[0])
 
 
@@ -143,7 +137,7 @@ def _to_integral(frame: Frame, mode: Value, number: Value) -> Value:
     """It is exact, in a format as precise as that of the number."""
     if is_integer(number.type):
         return number
-    operand = _exactly(frame, number)
+    operand = floats.exactly(frame, number)
     own = format_of(operand.type)
     format = FloatType(Format(f"e{max(own.exponent_bits, DOUBLE.exponent_bits)}m{own.mantissa_bits}"))
     op = frame.add(build("round_to_integral", [operand], format, Rounding(Mode(str(mode.known)))))
@@ -160,13 +154,13 @@ def _compare(frame: Frame, name: Value, *operands: Value) -> Value:
 def _holds(frame: Frame, name: str, left: Value, right: Value) -> SSAValue:
     if is_integer(left.type) and is_integer(right.type):
         return operators.compare(frame, name, left, right).ssa
-    operands = [_exactly(frame, left), _exactly(frame, right)]
+    operands = [floats.exactly(frame, left), floats.exactly(frame, right)]
     return frame.add(build("cmp", operands, i1, parameter=_PREDICATES[name])).results[0]
 
 
 @_builtin
 def _is_class(frame: Frame, mask: Value, number: Value) -> Value:
-    return _has_class(frame, _exactly(frame, number), frame.numbers[mask.ssa])
+    return _has_class(frame, floats.exactly(frame, number), frame.numbers[mask.ssa])
 
 
 @_builtin
