@@ -128,6 +128,18 @@ class Case(NamedTuple):
     def rows(self, rng, count):
         return list(zip(*(oracle.edge_codes(rng, kind, count) for kind in self.inputs), strict=True))
 
+    def rows_at_thresholds(self, rng, count):
+        """For a stochastic op: with random bits on both sides of where the definition's result changes."""
+        rows, evaluate = [], self.signature.evaluate
+        for row in self.rows(rng, count):
+            low, high, down = 0, 2**32 - 1, evaluate(*row, 0)
+            if evaluate(*row, high) != down:
+                while high - low > 1:
+                    middle = (low + high) // 2
+                    low, high = (middle, high) if evaluate(*row, middle) == down else (low, middle)
+            rows += [(*row, bits) for bits in (low, high, rng.getrandbits(32))]
+        return rows
+
 
 def random_case(rng, op, pick_format=oracle.random_format):
     operation, shared, is_mixed = OPERATIONS[op], pick_format(rng), rng.random() < 0.4 or op == "cast"

@@ -7,7 +7,9 @@ import pytest
 from running import WAYS, Case, random_case, seeded
 
 from xdsl_apfloat.numerics.operations import OPERATIONS
+from xdsl_apfloat.rtl.entries import favours_normal_numbers
 from xdsl_apfloat.rtl.exactness import computes_on_carriers
+from xdsl_apfloat.rtl.signs import works_on_signs
 
 ROUNDING_OPS = ["add", "sub", "mul", "div", "recip", "sqrt", "fma", "cast", "cast_from_int"]
 
@@ -84,3 +86,30 @@ def test_every_pair(format, op):
     case = Case(op, (format, format), format, seeded(format, op).choice(oracle.MODES))
     rows = list(itertools.product(range(64), repeat=2))
     case.check(rows, [case.expected(row) for row in rows], ["auto", "integer"])
+
+
+def roomy(rng):
+    mantissa = rng.choice([2, 10, 23, 52, 60, 61, 63, 112, 124, 236])
+    return f"e{rng.choice([5, 5, 8, 11])}m{mantissa}{rng.choice(['', '', 'fn', 'fnuz', 'b3'])}"
+
+
+@pytest.mark.parametrize("op", ROUNDING_OPS[:-1])
+def test_the_path_for_normal_numbers_and_its_borders(op):
+    rng = seeded("normal", op)
+    for _ in range(2):
+        case = random_case(rng, op, roomy)
+        assert favours_normal_numbers(case.signature)
+        rows = case.rows(rng, 400)
+        case.check(rows, [case.expected(row) for row in rows], ["integer"])
+
+
+@pytest.mark.parametrize("op", ["cast", "neg", "abs", "copysign", "cmp"])
+@pytest.mark.parametrize("format", ["e2m2", "e4m3fn", "e2m2fnuz", "e0m3"])
+def test_ops_on_signs_alone(format, op):
+    rng, count = seeded("signs", format), len(OPERATIONS[op].operands)
+    case = Case(op, (format,) * count, format)
+    if op == "cmp":
+        case = case._replace(output=1, parameter=rng.choice(oracle.PREDICATES[1:-1]))
+    assert works_on_signs(case.signature)
+    rows = case.rows(rng, 600)
+    case.check(rows, [case.expected(row) for row in rows], ["integer"])

@@ -10,24 +10,9 @@ from xdsl_apfloat.numerics.operations import OPERATIONS
 from xdsl_apfloat.rtl.elementary.tiers import Tier, tier_of
 from xdsl_apfloat.rtl.exactness import computes_on_carriers
 
-TOP = 2**32 - 1
-
-
-def at_thresholds(case, rng, count):
-    """The definition finds each threshold, and the oracle then has the last word on both of its sides."""
-    rows, evaluate = [], case.signature.evaluate
-    for row in case.rows(rng, count):
-        low, high, down = 0, TOP, evaluate(*row, 0)
-        if evaluate(*row, TOP) != down:
-            while high - low > 1:
-                middle = (low + high) // 2
-                low, high = (middle, high) if evaluate(*row, middle) == down else (low, middle)
-        rows += [(*row, bits) for bits in (low, high, rng.getrandbits(32))]
-    return rows
-
 
 def check(case, rng, count, *ways):
-    rows = at_thresholds(case, rng, count)
+    rows = case.rows_at_thresholds(rng, count)
     case.check(rows, [case.expected(row) for row in rows], *ways)
 
 
@@ -68,3 +53,9 @@ def test_a_quarter_rounds_up_for_the_top_quarter_of_the_bits():
         oracle.layout("f64").encode(oracle.from_double(-1 - 2**-9)),
     )
     case.check([(quarter, 3 * 2**30 - 1), (quarter, 3 * 2**30)], [0xBF80, 0xBF81])
+
+
+@pytest.mark.parametrize(("op", "format"), [("add", "e8m7"), ("mul", "e11m30"), ("div", "e5m10fnuz")])
+def test_the_form_for_chains(op, format, monkeypatch):
+    monkeypatch.setattr("xdsl_apfloat.lowering.floats.chained_ops", set)
+    check(Case(op, (format, format), format, "stochastic"), seeded("chains", op), 200, ["auto"])

@@ -79,6 +79,21 @@ def unpack(code: Unsigned, format: Static[Format], flush: Static[bool]) -> Unpac
 
 
 @runtime
+def is_normal_code(code: Unsigned, format: Static[Format]) -> bool:
+    """Looks only at the exponent field, and so says no to the numbers that share theirs with a NaN."""
+    top = (1 << format.exponent_bits) - 1
+    return (Unsigned(code >> format.mantissa_bits, WORD) & top) - 1 < top - 1
+
+
+@runtime
+def unpack_normal(code: Unsigned, format: Static[Format]) -> Unpacked:
+    field = Signed(code >> format.mantissa_bits, WORD) & ((1 << format.exponent_bits) - 1)
+    fraction = Unsigned(code & (format.smallest_normal_code - 1), words_for(format.precision))
+    significand = fraction | format.smallest_normal_code
+    return Unpacked(code >= format.sign_bit, False, False, significand, field - format.bias, format.precision)
+
+
+@runtime
 def points_outward(negative: bool, mode: Static[Mode]) -> bool:
     """Whether this is the directed mode that takes numbers of that sign away from zero."""
     return negative if mode is Mode.DOWNWARD else mode is Mode.UPWARD and not negative
@@ -107,6 +122,32 @@ def round_off(
 
 
 @runtime
+def shortened(x: Unpacked, precision: Static[int]) -> Unsigned:
+    """The significand at that precision, with a sticky bit if it had more, and with room for a carry."""
+    x = widened(x, max(x.precision, precision))
+    return Unsigned(shift_right_sticky(x.significand, x.precision - precision), words_for(precision + 1))
+
+
+@runtime
+def stays_normal(x: Unpacked, format: Static[Format]) -> bool:
+    """Whether x is normal in the format however it rounds. The last binade does not count."""
+    is_in_range = (format.min_exponent <= x.exponent) & (x.exponent < format.max_exponent)
+    return is_in_range & (x.significand != 0) & (not (x.is_nan or x.is_infinite))
+
+
+@runtime
+def pack_normal(x: Unpacked, format: Static[Format], mode: Static[Mode], random: Unsigned | None) -> Unsigned:
+    """As `pack`, for a number that stays normal."""
+    guard_bits, width = GUARD_BITS + mode.random_bits, words_for(format.width)
+    kept = round_off(shortened(x, format.precision + guard_bits), guard_bits, x.negative, mode, random)
+    head = Unsigned(x.negative, WORD) << format.exponent_bits | Unsigned(
+        x.exponent - format.min_exponent, WORD
+    )
+    code = (Unsigned(head, width) << format.mantissa_bits) + Unsigned(kept >> guard_bits, width)
+    return Unsigned(code, format.width)
+
+
+@runtime
 def pack(
     x: Unpacked, format: Static[Format], rounding: Static[Rounding], random: Unsigned | None = None
 ) -> Unsigned:
@@ -114,11 +155,7 @@ def pack(
     if x.is_nan:
         return Unsigned(format.nan_code, format.width)
     guard_bits = GUARD_BITS + rounding.mode.random_bits
-    precision = format.precision + guard_bits
-    x = widened(x, max(x.precision, precision))
-    significand = Unsigned(
-        shift_right_sticky(x.significand, x.precision - precision), words_for(precision + 1)
-    )
+    significand = shortened(x, format.precision + guard_bits)
     binades = x.exponent - format.min_exponent
     if binades < 0 or significand == 0:
         significand, binades = shift_right_sticky(significand, -binades), Signed(0, WORD)

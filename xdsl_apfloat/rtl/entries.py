@@ -2,25 +2,66 @@
 
 from typing import Any
 
-from xdsl_apfloat.language import Static, Unsigned, fallback, outlined, runtime
+from xdsl_apfloat.language import Static, Unsigned, cold, fallback, outlined, runtime
 from xdsl_apfloat.numerics.formats import Format
 from xdsl_apfloat.numerics.operations import SELECTING, Signature
-from xdsl_apfloat.rtl import carrier, softfloat
+from xdsl_apfloat.rtl import carrier, signs, softfloat
 from xdsl_apfloat.rtl.carrier_rounding import decode, encode, flushed, round_result
-from xdsl_apfloat.rtl.carrier_stochastic import round_stochastically
-from xdsl_apfloat.rtl.encoding import pack, unpack
+from xdsl_apfloat.rtl.carrier_stochastic import (
+    can_mask,
+    is_extreme,
+    is_moderate,
+    round_by_masking,
+    round_stochastically,
+)
+from xdsl_apfloat.rtl.encoding import is_normal_code, pack, pack_normal, stays_normal, unpack, unpack_normal
 from xdsl_apfloat.rtl.exactness import (
-    MODERATE_EXPONENT,
     ROUNDING_TO_INTEGERS,
     double_suffices,
     has_exact_error,
-    is_moderate,
 )
+
+
+def favours_normal_numbers(signature: Signature) -> bool:
+    """Whether a second copy of the op, for normal numbers alone, is worth compiling.
+
+    With few exponent bits the others are too common. With very many bits the special cases hardly count.
+    """
+    kinds = (*signature.inputs, signature.output)
+    suits = all(isinstance(kind, Format) and kind.exponent_bits >= 5 and kind.width <= 320 for kind in kinds)
+    return suits and signature.operation.name in ("add", "sub", "mul", "div", "recip", "sqrt", "fma", "cast")
 
 
 @outlined
 def on_codes(
     operands: tuple[Unsigned, ...], signature: Static[Signature], random: Unsigned | None = None
+) -> Any:
+    if signs.works_on_signs(signature):
+        return getattr(signs, signature.operation.runtime)(*operands, signature)
+    if not favours_normal_numbers(signature):
+        return _on_any_codes(operands, signature, random)
+    # Here the compiler knows that no operand is special, and leaves those cases out of the op.
+    are_normal = True
+    for operand, format in zip(operands, signature.formats, strict=True):
+        are_normal &= is_normal_code(operand, format)
+    if are_normal:
+        numbers = [unpack_normal(*pair) for pair in zip(operands, signature.formats, strict=True)]
+        result = getattr(softfloat, signature.operation.runtime)(*numbers, signature)
+        if stays_normal(result, signature.format):
+            return pack_normal(result, signature.format, signature.rounding.mode, random)
+    return _on_rare_codes(operands, signature, random)
+
+
+@cold
+def _on_rare_codes(
+    operands: tuple[Unsigned, ...], signature: Static[Signature], random: Unsigned | None
+) -> Unsigned:
+    return _on_any_codes(operands, signature, random)
+
+
+@runtime
+def _on_any_codes(
+    operands: tuple[Unsigned, ...], signature: Static[Signature], random: Unsigned | None
 ) -> Unsigned:
     unpacked = [
         unpack(operand, kind, signature.rounding.flush) if isinstance(kind, Format) else operand
@@ -47,30 +88,27 @@ def on_carriers(
     result = getattr(carrier, signature.operation.runtime)(*operands, signature)
     if not isinstance(signature.output, Format):
         return Unsigned(result, signature.output)
-    if random is not None:
-        return _stochastically(result, operands, signature, random)
-    return round_result(result, signature, in_a_chain)
-
-
-@runtime
-def _stochastically(
-    result: Any, operands: tuple[Any, ...], signature: Static[Signature], random: Unsigned
-) -> float:
-    """Soft float takes over where the hardware's error is not known well enough."""
-    if signature.operation.name in SELECTING or double_suffices(signature):
-        return round_stochastically(result, None, random, signature.format, signature.rounding)[0]
-    nearest, error = result
-    rounded, is_doubtful = round_stochastically(nearest, error, random, signature.format, signature.rounding)
-    is_doubtful = not has_exact_error(signature) and is_doubtful
+    if random is None:
+        return round_result(result, signature, in_a_chain)
+    is_exact = signature.operation.name in SELECTING or double_suffices(signature)
+    nearest, error = (result, None) if is_exact else result
+    if in_a_chain and can_mask(signature.format):
+        rounded, is_sure = round_by_masking(nearest, random, signature.format)
+        return rounded if is_sure else _off_the_chain(operands, signature, random)
+    rounded, is_close = round_stochastically(nearest, error, random, signature.format, signature.rounding)
+    # Soft float takes over where the hardware's error is not known well enough.
+    is_doubtful = not has_exact_error(signature) and is_close
     for operand, format in zip(operands, signature.formats, strict=False):
-        if not is_moderate(format):
-            is_doubtful |= (0 < abs(operand) < 2.0**-MODERATE_EXPONENT) | (
-                abs(operand) > 2.0**MODERATE_EXPONENT
-            )
+        is_doubtful |= not (is_exact or is_moderate(format)) and is_extreme(operand)
     return _by_soft_float(operands, signature, random) if is_doubtful else rounded
+
+
+@cold
+def _off_the_chain(operands: tuple[Any, ...], signature: Static[Signature], random: Unsigned) -> Any:
+    return on_carriers(operands, signature, False, random)
 
 
 @fallback
 def _by_soft_float(operands: tuple[float, ...], signature: Static[Signature], random: Unsigned) -> float:
     codes = [encode(operand, format) for operand, format in zip(operands, signature.formats, strict=True)]
-    return decode(on_codes((*codes,), signature, random), signature.format)
+    return decode(_on_any_codes((*codes,), signature, random), signature.format)

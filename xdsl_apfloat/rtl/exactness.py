@@ -9,9 +9,6 @@ from xdsl_apfloat.numerics.rounding import Mode
 ROUNDING_TO_INTEGERS = {"round_to_integral", "cast_to_int"}
 _ARITHMETIC = {"add", "sub", "mul", "div", "recip", "sqrt"}
 
-MODERATE_EXPONENT = 300
-"""On operands within 2^±this, no result or error of an op comes near the ends of a double's range."""
-
 
 class Span(NamedTuple):
     """Bounds on a set of finite numbers."""
@@ -104,12 +101,8 @@ def only_selects(signature: Signature) -> bool:
     return signature.operation.name in SELECTING and holds_operands
 
 
-def is_moderate(format: Format) -> bool:
-    return format.quantum >= -MODERATE_EXPONENT and format.max_exponent < MODERATE_EXPONENT
-
-
 def has_exact_error(signature: Signature) -> bool:
-    """Whether the error that an op finds for the hardware's result is exact, on moderate operands."""
+    """Whether the error that an op finds for the hardware's result is exact, unless it underflows."""
     name = signature.operation.name
     return name in ("add", "sub", "mul", "cast_from_int") or (
         name == "fma" and product_span(signature).is_exact

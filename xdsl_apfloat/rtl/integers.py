@@ -1,11 +1,17 @@
 """Integer arithmetic at any width, from what hardware has: wide multiplication, and division of one word."""
 
-from xdsl_apfloat.language import Signed, Static, Unsigned, leading_zeros, runtime, shared
+from math import isqrt
+
+from xdsl_apfloat.language import Signed, Static, Table, Unsigned, leading_zeros, runtime, shared
 
 WORD = 64
 
-# A reciprocal of 32 bits estimates this many bits of a quotient to within two units.
-DIGIT_BITS = 28
+# With a reciprocal of one word, a step finds this many more bits, to within two units.
+QUOTIENT_DIGIT_BITS = 58
+ROOT_DIGIT_BITS = 55
+
+# By the top 9 bits of a square, and short by under 2^-8. No square has the first quarter of the indices.
+_INVERSE_ROOTS = Table("inverse_roots", 16, tuple(isqrt(2**39 // max(top + 1, 129)) for top in range(512)))
 
 
 def words_for(bits: int) -> int:
@@ -46,6 +52,27 @@ def _product_by_words(x: Unsigned, y: Unsigned) -> Unsigned:
 
 
 @runtime
+def high_word(x: Unsigned, y: Unsigned) -> Unsigned:
+    """Of the product of two words."""
+    return Unsigned(long_product(x, y) >> WORD, WORD)
+
+
+@runtime
+def top_word(value: Unsigned, bits: Static[int]) -> Unsigned:
+    """The upper 64 of that many bits, filled with zeros if they are fewer."""
+    return Unsigned(value >> (bits - WORD), WORD) if bits >= WORD else Unsigned(value, WORD) << (WORD - bits)
+
+
+@runtime
+def reciprocal(top: Unsigned) -> Unsigned:
+    """Just under 2^127 / (top + 1), by less than 2^-60 of it, for a word whose highest bit is set."""
+    # Each cut errs downward, and so does Newton's step, which squares the guess's error of 1.5 * 2^-31.
+    guess = (1 << 63) // ((top >> 32) + 1)
+    shortfall = (1 << 95) - long_product(guess, top) - Unsigned(guess, 2 * WORD)
+    return (guess << 32) + high_word(guess << 32, Unsigned(shortfall >> 31, WORD))
+
+
+@runtime
 def divide(
     dividend: Unsigned, divisor: Unsigned, divisor_bits: Static[int], quotient_bits: Static[int]
 ) -> tuple[Unsigned, Unsigned]:
@@ -53,21 +80,16 @@ def divide(
     if divisor_bits + quotient_bits <= WORD:
         dividend, divisor = Unsigned(dividend, WORD), Unsigned(divisor, WORD)
         return dividend // divisor, dividend % divisor
-    if divisor_bits < 32:
-        padding = 32 - divisor_bits
-        dividend = Unsigned(dividend, words_for(32 + quotient_bits)) << padding
-        quotient, rest = divide(dividend, Unsigned(divisor, WORD) << padding, 32, quotient_bits)
-        return quotient, rest >> padding
 
-    # Rounded so that no digit is ever too large. The three cuts to 32 bits cost under 3/4 of a unit in all,
+    # No digit is ever too large. The cuts to a word and the reciprocal cost under 3/4 of a unit in all,
     # so a digit is at most one too small, and what is left stays below twice the shifted divisor.
-    reciprocal = (1 << 63) // (Unsigned(divisor >> (divisor_bits - 32), WORD) + 1)
-    divisor = Unsigned(divisor, words_for(divisor_bits + DIGIT_BITS + 1))
+    inverse = reciprocal(top_word(divisor, divisor_bits))
+    divisor = Unsigned(divisor, words_for(divisor_bits + QUOTIENT_DIGIT_BITS + 1))
     quotient, rest = Unsigned(0, words_for(quotient_bits)), dividend
-    for place in reversed(range(0, quotient_bits, DIGIT_BITS)):
-        rest_bits = divisor_bits + place + DIGIT_BITS + 1
+    for place in reversed(range(0, quotient_bits, QUOTIENT_DIGIT_BITS)):
+        rest_bits = divisor_bits + place + QUOTIENT_DIGIT_BITS + 1
         rest = Unsigned(rest, words_for(rest_bits))
-        digit = (Unsigned(rest >> (rest_bits - 32), WORD) * reciprocal) >> (62 - DIGIT_BITS)
+        digit = high_word(top_word(rest, rest_bits), inverse) >> (WORD - 2 - QUOTIENT_DIGIT_BITS)
         rest -= Unsigned(Unsigned(digit, divisor.width) * divisor, rest.width) << place
         quotient += Unsigned(digit, quotient.width) << place
     if rest >= divisor:
@@ -76,24 +98,36 @@ def divide(
 
 
 @runtime
-def square_root(square: Unsigned, root_bits: Static[int]) -> Unsigned:
-    """The root, rounded down, of a number whose root has exactly `root_bits`."""
-    if root_bits <= 16:
-        rest, root = Unsigned(square, WORD), Unsigned(0, WORD)
-        for place in reversed(range(root_bits)):
-            trial, root = root + (1 << 2 * place), root >> 1
-            if rest >= trial:
-                rest, root = rest - trial, root + (1 << 2 * place)
-        return root
+def inverse_root(top: Unsigned, bits: Static[int]) -> Unsigned:
+    """Just under 2^94 / sqrt(top + 1), for a word of 63 or 64 bits. Up to 58 bits are good to 0.7 units."""
+    inverse = Unsigned(_INVERSE_ROOTS[top >> (WORD - 9)], WORD) << 47
+    # Newton's steps err downward. Their cuts may err upward, by under 4 units.
+    for _ in range(1 if bits <= 14 else 2 if bits <= 29 else 3):
+        shortfall = (1 << 62) - high_word(high_word(top, inverse) << 2, inverse)
+        inverse += high_word(inverse, shortfall << 1) - 4
+    return inverse
 
-    # One Newton step from the root of the upper half errs upward, by at most 1/2.
-    low_bits = (root_bits - 1) // 2
-    high_bits = root_bits - low_bits
-    square = Unsigned(square, words_for(2 * root_bits + 1))
-    high = square_root(square >> 2 * low_bits, high_bits)
-    correction, _ = divide(square >> (low_bits + 1), high, high_bits, root_bits)
-    root = (Unsigned(high, square.width) << (low_bits - 1)) + Unsigned(correction, square.width)
-    return Unsigned(root - 1 if root * root > square else root, words_for(root_bits))
+
+@runtime
+def square_root(square: Unsigned, root_bits: Static[int]) -> tuple[Unsigned, Unsigned]:
+    """The root, rounded down, and what is left of the square. The root has exactly `root_bits`."""
+    top, first_bits = top_word(square, 2 * root_bits), min(root_bits, ROOT_DIGIT_BITS + 3)
+    inverse, place = inverse_root(top, first_bits), root_bits - first_bits
+    first = high_word(top, inverse) >> (WORD - 2 - first_bits)
+    root = Unsigned(first, words_for(root_bits + 2)) << place
+    width = words_for(root_bits + place + 2)
+    rest = Unsigned(square, width) - (Unsigned(long_product(first, first), width) << 2 * place)
+    # As in division, the root is never too large, and is short by under two units of its last digit. A digit
+    # is the rest over twice the true root. With 3 bits more than that known, the difference is half a unit.
+    for known in range(place, 0, -ROOT_DIGIT_BITS):
+        place, rest_bits = max(known - ROOT_DIGIT_BITS, 0), root_bits + known + 2
+        digit = high_word(top_word(rest, rest_bits), inverse) >> (WORD - 3 - (known - place))
+        step, rest = Unsigned(digit, root.width) << place, Unsigned(rest, words_for(root_bits + place + 2))
+        rest -= Unsigned(digit, rest.width) * Unsigned(2 * root + step, rest.width) << place
+        root += step
+    if rest > 2 * root:
+        root, rest = root + 1, rest - 2 * root - 1
+    return Unsigned(root, words_for(root_bits)), rest
 
 
 @runtime

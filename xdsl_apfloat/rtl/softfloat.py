@@ -106,18 +106,26 @@ def from_leading_pair(negative: bool, value: Unsigned, exponent: Signed, precisi
 
 
 @runtime
-def mul(x: Unpacked, y: Unpacked, signature: Static[Signature]) -> Unpacked:
+def multiply(x: Unpacked, y: Unpacked, kept_bits: Static[int]) -> Unpacked:
+    """The product, with a sticky bit if it has more bits than are kept."""
     is_infinite = x.is_infinite or y.is_infinite
     is_nan = x.is_nan or y.is_nan or (is_infinite and (is_zero(x) or is_zero(y)))
     precision = x.precision + y.precision
     product = Unsigned(x.significand, words_for(precision)) * Unsigned(y.significand, words_for(precision))
-    exact = from_leading_pair(x.negative != y.negative, product, x.exponent + y.exponent, precision)
-    return special(exact, is_nan, is_infinite, False)
+    kept = shift_right_sticky(product, precision - kept_bits)
+    result = from_leading_pair(x.negative != y.negative, kept, x.exponent + y.exponent, kept_bits)
+    return special(result, is_nan, is_infinite, False)
+
+
+@runtime
+def mul(x: Unpacked, y: Unpacked, signature: Static[Signature]) -> Unpacked:
+    # The product may come out one bit short.
+    return multiply(x, y, min(x.precision + y.precision, signature.goal.precision + GUARD_BITS + 1))
 
 
 @runtime
 def fma(x: Unpacked, y: Unpacked, z: Unpacked, signature: Static[Signature]) -> Unpacked:
-    return add(mul(x, y, signature), z, signature)
+    return add(multiply(x, y, x.precision + y.precision), z, signature)
 
 
 @runtime
@@ -144,9 +152,8 @@ def sqrt(x: Unpacked, signature: Static[Signature]) -> Unpacked:
     # An odd exponent gives its last factor of two to the significand.
     scaled = widened(x, 2 * precision).significand | 1 << (2 * precision - 1)
     square = scaled if x.exponent & 1 != 0 else scaled >> 1
-    root = square_root(square, precision)
-    wide_root = Unsigned(root, square.width)
-    root |= Unsigned(wide_root * wide_root != square, root.width)
+    root, rest = square_root(square, precision)
+    root |= Unsigned(rest != 0, root.width)
     rounded = Unpacked(x.negative, False, False, root, x.exponent >> 1, precision)
     return special(rounded, x.is_nan or (x.negative and not is_zero(x)), x.is_infinite, is_zero(x))
 

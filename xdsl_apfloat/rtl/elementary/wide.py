@@ -85,7 +85,7 @@ class Wide(Estimate, _Fields):  # type: ignore[misc]
     def inverse_root(self) -> "Wide":
         # An odd exponent gives its last factor of two to the significand.
         top = (Unsigned(self.significand >> (self.width - 32), WORD) | 1 << 31) >> (~self.exponent & 1)
-        guess = Unsigned((1 << 63) // square_root(top, 16), self.width)
+        guess = Unsigned((1 << 63) // square_root(top, 16)[0], self.width)
         inverse = normalize(Unsigned(0, 1), guess, -(self.exponent >> 1) - 48)
         for _ in range(Signed(_newton_steps(14, self.width), WORD)):
             inverse = inverse + inverse * (1 - self * inverse * inverse).doubled(-1)
