@@ -63,6 +63,20 @@ def test_a_tally_still_overflows():
             ap.jit(tally)(ramp(20), start)
 
 
+def gather(out, x, source, target):
+    for _ in range(20):
+        source += 3
+        out[target] = x[source]
+        source = source - 1
+        target -= 1
+    return source, target
+
+
+def test_an_index_may_be_stepped_by_hand():
+    starts = itertools.product([-50, -4, -3, 0, 8, 9], [19, 18, 25, 30])
+    assert_like_cpython(gather, [(np.zeros(30), ramp(50), *each) for each in starts])
+
+
 def slope(x, i):
     step = x[i + 1] - x[i]
     if step == 0:

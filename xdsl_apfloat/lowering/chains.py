@@ -31,28 +31,39 @@ Flow = tuple[SSAValue, SSAValue]
 
 
 def chained_ops(ops: Iterable[Operation]) -> dict[Operation, Pace]:
-    """The ops on a cycle through an innermost loop, and in the functions that loops call only from one."""
+    """The ops on a cycle through an innermost loop, which may lead through the functions that it calls."""
     functions = {op.sym_name.data: op for op in ops if isinstance(op, func.FuncOp)}
-    chained, free = set[Operation](), set[Operation]()
-    for loop in (loop for function in functions.values() for loop in innermost_loops(function)):
-        targets = defaultdict[SSAValue, list[SSAValue]](list)
-        for source, target in (*_in_registers(loop), *_through_memory(loop)):
-            targets[source].append(target)
-            targets.setdefault(target, [])
-        cyclic = on_cycles(targets)
-        for op in loop.ops:
-            (free if cyclic.isdisjoint(op.results) else chained).add(op)
+    loops = {function: innermost_loops(function) for function in functions.values()}
+    inside, flows = list[Operation](), list[Flow]()
+    for loop in (loop for found in loops.values() for loop in found):
+        inside += loop.ops
+        flows += [*_carried(loop), *_through_memory(loop)]
 
-    def called_from(callers: Iterable[Operation]) -> set[func.FuncOp]:
-        def callees(ops: Iterable[Operation]) -> Iterator[func.FuncOp]:
-            names = (callee_of(op) for op in ops if isinstance(op, func.CallOp))
-            return (functions[name] for name in names if name in functions)
+    def callees(ops: Iterable[Operation]) -> list[func.FuncOp]:
+        called = (functions.get(callee_of(op)) for op in ops if isinstance(op, func.CallOp))
+        return [callee for callee in called if callee and callee.body.blocks and not loops[callee]]
 
-        return set(postorder(callees(callers), lambda function: callees(function.walk())))
+    def reached(calls: Iterable[Operation]) -> list[func.FuncOp]:
+        return postorder(callees(calls), lambda function: callees(function.walk()))
 
-    helpers = called_from(chained) - called_from(free)
-    chained.update(op for helper in helpers if not innermost_loops(helper) for op in helper.walk())
-    return {op: Pace.RETURNING if _only_returns(op) else Pace.CHAINED for op in chained}
+    # All calls of a function share its code, and a branch in it would keep any of their loops from vectors.
+    cyclic = _on_cycles([*flows, *(flow for op in inside for flow in _through(op))])
+    shared = set(reached(op for op in inside if op not in cyclic))
+    helpers = {helper: list(helper.body.walk()) for helper in reached(inside) if helper not in shared}
+    for op in [*inside, *(op for body in helpers.values() for op in body)]:
+        helper = next((callee for callee in callees([op]) if callee in helpers), None)
+        flows += _through_call(op, helper) if helper else _through(op)
+    paces = dict.fromkeys(_on_cycles(flows), Pace.CHAINED)
+    of_floats = _on_cycles(flow for flow in flows if all(is_float(value.type) for value in flow))
+    return paces | dict.fromkeys(filter(_only_returns, of_floats), Pace.RETURNING)
+
+
+def _on_cycles(flows: Iterable[Flow]) -> set[Operation]:
+    targets = defaultdict[SSAValue, list[SSAValue]](list)
+    for source, target in flows:
+        targets[source].append(target)
+        targets.setdefault(target, [])
+    return {value.owner for value in on_cycles(targets) if isinstance(value.owner, Operation)}
 
 
 def _only_returns(op: Operation) -> bool:
@@ -93,12 +104,15 @@ def _carried(loop: Loop) -> list[Flow]:
     return [flow for op in branches for flow in _passed_on(op) if flow[1].owner is loop.head]
 
 
-def _in_registers(loop: Loop) -> Iterator[Flow]:
-    yield from _carried(loop)
-    for op in loop.ops:
-        yield from _passed_on(op)
-        if not op.regions:
-            yield from product(op.operands, op.results)
+def _through(op: Operation) -> list[Flow]:
+    return [*_passed_on(op), *(() if op.regions else product(op.operands, op.results))]
+
+
+def _through_call(call: Operation, callee: func.FuncOp) -> Iterator[Flow]:
+    yield from _matched(call.operands, callee.args)
+    for block in callee.body.blocks:
+        if isinstance(block.last_op, func.ReturnOp):
+            yield from _matched(block.last_op.operands, call.results)
 
 
 def _through_memory(loop: Loop) -> Iterator[Flow]:

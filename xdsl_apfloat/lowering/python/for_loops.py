@@ -116,11 +116,11 @@ class ForLoop:
     def _two_copies(self, count: SSAValue, types: dict[str, Type], floats: dict[str, Type]) -> None:
         frame, op, assumptions, start = self.frame, self.op, self.assumptions, self.frame.suspend()
         hoisting = Hoisting(frame, count)
-        for name, steps in tallies(op).items():
-            if types.get(name) == INT:
-                hoisting.bound_tally(bound_to(start, name).ssa, steps)
         fast, stopped = Head(frame, start, assumptions.carried[op], types | floats), list[Edge]()
         hoisting.follow_counter(fast.counter)
+        for name, tally in tallies(op).items():
+            if types.get(name) == INT:
+                hoisting.follow_tally(tally, bound_to(start, name).ssa, bound_to(fast.edge, name).ssa)
         outer, frame.hoisting = frame.hoisting, hoisting
         try:
             ends = emit_round(

@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import IntegerType, i1, i64
 from xdsl.ir import Block, Operation, SSAValue
 
 from xdsl_apfloat.lowering.python.frame import Edge, Frame
+from xdsl_apfloat.lowering.python.liveness import Tally
 
 # No sum or product of two ints overflows this.
 _WIDE = IntegerType(128)
@@ -41,7 +42,20 @@ class Hoisting:
             first, stop = (
                 self.frame.add(arith.ExtUIOp(end, _WIDE)).results[0] for end in (self._margin, self.stop)
             )
-            self._ends[counter] = first, self.frame.compute("subi", stop, 1)
+            self._ends[counter] = self._rounds = first, self.frame.compute("subi", stop, 1)
+
+    def follow_tally(self, tally: Tally, initial: SSAValue, current: SSAValue) -> None:
+        frame = self.frame
+        with frame.inside(self.block):
+            if tally.stride is not None:
+                first, last = (frame.compute("muli", end, tally.stride) for end in self._rounds)
+                start = self._widened(initial)
+                self._ends[current] = frame.compute("addi", start, first), frame.compute("addi", start, last)
+                return
+            # Far from the limits, small steps would need more rounds than this to overflow.
+            self._demand("ult", [frame.compute("addi", initial, 1 << 61)], 1 << 62)
+            self._demand("ult", [self._count], 1 << 36)
+        self.safe_steps.update(tally.sums)
 
     @property
     def may_fail(self) -> bool:
@@ -103,13 +117,6 @@ class Hoisting:
                     self.frame.compute("andi", self._guard, condition) if self.may_fail else condition
                 )
         return self.is_invariant(condition)
-
-    def bound_tally(self, initial: SSAValue, steps: Iterable[Operation]) -> None:
-        """Far from the limits, small steps would need more rounds than this to overflow."""
-        with self.frame.inside(self.block):
-            self._demand("ult", [self.frame.compute("addi", initial, 1 << 61)], 1 << 62)
-        self._demand("ult", [self._count], 1 << 36)
-        self.safe_steps.update(steps)
 
     def compute(self, name: str, left: SSAValue, right: SSAValue) -> SSAValue | None:
         """A sum, difference or product that the guard keeps from overflowing, if it is linear."""

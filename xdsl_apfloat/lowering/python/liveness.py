@@ -1,6 +1,7 @@
 """Which variables a loop has to carry from round to round, and which of them only count."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 from xdsl.ir import Operation
 
@@ -45,22 +46,43 @@ def carried_variables(function: pydm.FuncOp) -> dict[Operation, dict[str, bool]]
     return carried
 
 
-def tallies(loop: pydm.ForOp) -> dict[str, list[Operation]]:
-    """The variables that the loop changes only as in `count += 1`, each with those sums."""
-    sums = defaultdict[str, list[Operation | None]](list)
-    for op in loop.body.walk():
+class Tally(NamedTuple):
+    """A variable that a loop changes only as in `count += 1`."""
+
+    sums: list[Operation]
+    stride: int | None
+    """What every round adds, if that is always the same."""
+
+
+def tallies(loop: pydm.ForOp) -> dict[str, Tally]:
+    inside = list(loop.body.walk())
+    stores = defaultdict[str, list[pydm.StoreOp]](list)
+    for op in inside:
         if isinstance(op, pydm.StoreOp):
-            sums[op.variable.data].append(_small_step(op))
-    return {name: list(filter(None, ops)) for name, ops in sums.items() if all(ops)}
+            stores[op.variable.data].append(op)
+    skips = any(isinstance(op, pydm.ContinueOp) for op in inside)
+    found = {}
+    for name, ops in stores.items():
+        steps = dict(filter(None, map(_small_step, ops)))
+        if len(steps) == len(ops):
+            is_regular = not skips and all(op.parent_op() is loop for op in ops)
+            found[name] = Tally(list(steps), sum(steps.values()) if is_regular else None)
+    return found
 
 
-def _small_step(store: pydm.StoreOp) -> Operation | None:
-    total = store.value and store.value.owner
-    if not (isinstance(total, pydm.BinaryOp) and total.operator.data in STEPS):
+def _small_step(store: pydm.StoreOp) -> tuple[Operation, int] | None:
+    """The sum and what it adds, if the four ops that end in the store are those of `count += 1`."""
+    total = store.prev_op
+    step = total and total.prev_op
+    load = step and step.prev_op
+    if not (
+        isinstance(total, pydm.BinaryOp)
+        and isinstance(step, pydm.ConstantOp)
+        and isinstance(load, pydm.LoadOp)
+    ):
         return None
-    before, step = (operand.owner for operand in total.operands)
-    is_own = isinstance(before, pydm.LoadOp) and before.variable == store.variable
-    is_small = (
-        isinstance(step, pydm.ConstantOp) and type(step.value) is int and abs(step.value) <= _LARGEST_STEP
-    )
-    return total if is_own and is_small else None
+    is_wired = (*total.operands, *store.operands) == (*load.results, *step.results, *total.results)
+    is_step = is_wired and load.variable == store.variable and total.operator.data in STEPS
+    if not (is_step and type(step.value) is int and abs(step.value) <= _LARGEST_STEP):
+        return None
+    return total, step.value if STEPS[total.operator.data] == "addi" else -step.value

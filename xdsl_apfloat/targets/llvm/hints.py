@@ -1,10 +1,11 @@
 """What LLVM has to be told before it can vectorize a loop.
 
-Once every op has become a dozen instructions, its own limits on inlining and unrolling are far too low.
+Once every op has become a dozen instructions, its own limits on inlining and unrolling are far too low. And
+those instructions wait for one another, in chains too long for a processor to overlap by itself.
 """
 
 from xdsl.dialects import arith, func
-from xdsl.ir import Operation
+from xdsl.ir import Block, Operation
 
 from xdsl_apfloat.lowering.innermost import LOOPS, innermost_loops, rounds_of
 from xdsl_apfloat.transforms.graphs import postorder
@@ -19,6 +20,8 @@ class Hints:
     def __init__(self, module: Operation) -> None:
         self._functions = functions_of(module)
         self._sizes: dict[func.FuncOp, int] = {}
+        self.interleaved: set[Block] = set()
+        """The heads of the loops that should work on several vectors at once."""
         self.flattened: set[Operation] = set()
         """The calls to inline and the short loops to unroll, which leaves an innermost loop with neither."""
         users = [function for name, function in self._functions.items() if not name.startswith("rtl$")]
@@ -29,8 +32,10 @@ class Hints:
                 helpers = postorder(
                     self._helpers(loop.ops), lambda helper: self._helpers(list(helper.walk()))
                 )
-                ops = (*loop.ops, *(op for helper in helpers for op in helper.walk()))
+                ops = [*loop.ops, *(op for helper in helpers for op in helper.walk())]
                 self.flattened.update(op for op in ops if isinstance(op, LOOPS) or self._helpers([op]))
+                if any(callee not in helpers for callee in self._callees(ops)):
+                    self.interleaved.add(loop.head)
 
     def _callees(self, ops: list[Operation]) -> list[func.FuncOp]:
         """But for the rare ones, which stay calls."""

@@ -9,8 +9,10 @@ from contextlib import contextmanager
 from typing import NamedTuple
 from urllib.parse import quote
 
+from xdsl.dialects.cf import BranchOp
 from xdsl.dialects.func import FuncOp
 from xdsl.dialects.memref import GlobalOp
+from xdsl.ir import Block
 
 from xdsl_apfloat.targets.llvm import fallbacks, support
 from xdsl_apfloat.targets.llvm.frame import Field, slot_offsets, slot_size
@@ -35,6 +37,9 @@ _VECTOR_ALIGNMENT = 64
 _STACK_BUDGET = 16 << 10
 """The bytes of `memref.alloca` that one function keeps on the stack. The rest goes to the heap."""
 _GUESSED_STACK = 256 << 10
+_UNROLL = '!"llvm.loop.unroll.full"'
+# A hint that forces vectors, or their width, would let LLVM reorder sums of floats. This one does not.
+_INTERLEAVE = '!"llvm.loop.interleave.count", i32 4'
 
 
 def symbol(prefix: str, name: str) -> str:
@@ -74,6 +79,7 @@ class LLVMWriter(ScalarWriter):
         self._fallbacks: dict[FuncOp, str] = {}
         self._graphs: list[str] = []
         self._hints: Hints | None = None
+        self._notes: dict[Block | None, str] = {}
         self._reset()
 
     def _reset(self) -> None:
@@ -259,13 +265,19 @@ class LLVMWriter(ScalarWriter):
     @contextmanager
     def loop(self) -> Iterator[Callable[[Value], None]]:
         head, end = self.fresh("loop"), self.fresh("end")
-        note = self._loop_note('!"llvm.loop.unroll.full"') if self._is_flattened() else ""
+        first = self.op.regions[0].first_block if self.op and self.op.regions else None
+        note = self._loop_note(_UNROLL) if self._is_flattened() else self._interleaving(first)
         self._go(head, head)
         yield lambda condition: self._label(self._branch(condition, self.fresh("body"), end)[0])
         self._go(head + note, end)
 
     def _is_flattened(self) -> bool:
         return self._hints is not None and self.op in self._hints.flattened
+
+    def _interleaving(self, head: Block | None) -> str:
+        if head and head not in self._notes and self._hints and head in self._hints.interleaved:
+            self._notes[head] = self._loop_note(_INTERLEAVE)
+        return self._notes.get(head, "")
 
     def _loop_note(self, hint: str) -> str:
         """What follows the target of the branch that closes a loop."""
@@ -301,7 +313,9 @@ class LLVMWriter(ScalarWriter):
         self.emit("unreachable")
 
     def jump(self, number: int | None) -> None:
-        self._go(f"{self._graphs[-1]}.{'end' if number is None else number}", self.fresh("dead"))
+        # LLVM reads the note on a branch that closes a loop, and ignores it on the one that enters.
+        note = self._interleaving(self.op.successors[0]) if isinstance(self.op, BranchOp) else ""
+        self._go(f"{self._graphs[-1]}.{'end' if number is None else number}{note}", self.fresh("dead"))
 
     def fail_unless(self, condition: Value, failure: int, details: Sequence[Value]) -> None:
         expected = self.compute("expect", condition, self.constant(BOOLEAN, 1))
