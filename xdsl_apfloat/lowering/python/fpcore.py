@@ -60,7 +60,10 @@ def _float(frame: Frame, literal: Value) -> Value:
     code = format.encode(text, _fixed_mode(frame).value, rounding.flush, rounding.saturate)
     if format.unpack(code).is_nan and text != "nan":
         warn_of_nan(text, format, frame.location)
-    return floats.result(frame, rounded_constant(frame.cursor, code, FloatType(format), text), rounding)
+    fixed = Rounding(_fixed_mode(frame), rounding.flush, rounding.saturate)
+    return floats.result(
+        frame, rounded_constant(frame.cursor, code, FloatType(format), text, fixed), rounding
+    )
 
 
 @_builtin
