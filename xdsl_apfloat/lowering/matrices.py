@@ -6,12 +6,12 @@ that only as the argument of a block. So a block copies its arguments. A callee'
 it copies its results to buffers that its caller passes.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import cast
 
 from xdsl.dialects import arith, func, memref, scf
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, IndexType, MemRefType
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, MemRefType
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 from xdsl.traits import IsTerminator
@@ -29,6 +29,7 @@ from xdsl_apfloat.errors import CompileError
 from xdsl_apfloat.numerics.rounding import NEAREST, Rounding
 from xdsl_apfloat.transforms import symbols
 from xdsl_apfloat.transforms.editing import Cursor, defined_by, replace, set_type
+from xdsl_apfloat.transforms.loops import counted_loop, loop_nest
 from xdsl_apfloat.transforms.retyping import only_routes
 
 _LARGEST_ON_STACK = 4096
@@ -149,7 +150,7 @@ class _MatrixLowering:
     def _copy(self, cursor: Cursor, source: SSAValue, destination: SSAValue) -> None:
         """Not by `memref.copy`, because the two may be one buffer."""
         matrix = self.matrices[source]
-        with _loop(cursor, matrix.rows * matrix.columns) as (inner, index):
+        with loop_nest(cursor, [matrix.rows * matrix.columns]) as (inner, (index,)):
             inner.add(memref.StoreOp.get(_read(inner, source, index), destination, [index]))
 
     def _copy_arguments(self, block: Block, owner: Operation) -> None:
@@ -249,7 +250,7 @@ class _MatrixLowering:
 
         def element(cursor: Cursor, row: SSAValue, column: SSAValue) -> SSAValue:
             zero = cursor.value(ConstantOp(0, accumulator))
-            loop = _counted(cursor, self.matrices[op.left].columns, [zero])
+            loop = counted_loop(cursor, self.matrices[op.left].columns, [zero])
             inner, (step, total) = cursor.inside(loop.body.block), loop.body.block.args
             factors = self._element(inner, op.left, row, step), self._element(inner, op.right, step, column)
             if op.fused is None:
@@ -263,21 +264,9 @@ class _MatrixLowering:
         self._define(op, element)
 
 
-def _counted(cursor: Cursor, count: int, carried: Sequence[SSAValue] = ()) -> scf.ForOp:
-    body = Block(arg_types=[IndexType(), *(value.type for value in carried)])
-    return cursor.add(scf.ForOp(cursor.index(0), cursor.index(count), cursor.index(1), carried, body))
-
-
-@contextmanager
-def _loop(cursor: Cursor, count: int) -> Iterator[tuple[Cursor, SSAValue]]:
-    body = _counted(cursor, count).body.block
-    yield cursor.inside(body), body.args[0]
-    cursor.inside(body).add(scf.YieldOp())
-
-
 @contextmanager
 def _each_element(cursor: Cursor, matrix: MatrixType) -> Iterator[tuple[Cursor, SSAValue, SSAValue]]:
-    with _loop(cursor, matrix.columns) as (outer, column), _loop(outer, matrix.rows) as (inner, row):
+    with loop_nest(cursor, [matrix.columns, matrix.rows]) as (inner, (column, row)):
         yield inner, row, column
 
 

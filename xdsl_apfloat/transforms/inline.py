@@ -4,13 +4,12 @@ Callers are expanded before their callees, from bodies that are still as written
 cloned once, and its location is one link added to that of its call.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import affine, arith, func, memref, scf
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IndexType, IntegerAttr, ModuleOp, SymbolRefAttr
-from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue
+from xdsl.dialects.builtin import IndexType, IntegerAttr, ModuleOp
+from xdsl.ir import Block, BlockArgument, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
@@ -37,7 +36,7 @@ class InlinePass(ModulePass):
     name = "apfloat-inline"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        mentioned = set(_mentions(op))
+        mentioned = {name for inner in op.walk() for name in symbols.mentions(inner)}
         for table in symbols.symbol_tables(op):
             _inline_table(table, mentioned)
 
@@ -172,24 +171,6 @@ def _choose(order: list[str], functions: dict[str, _Callee], edges: dict[str, li
         if is_allowed and size <= MAX_SIZE and depth <= MAX_DEPTH:
             sizes[name], depths[name] = size, depth
     return set(sizes)
-
-
-def _mentions(module: Operation) -> Iterator[str]:
-    """The symbols that are named in any other way than as the target of a call."""
-    for op in module.walk():
-        pending: list[Attribute] = list(op.attributes.values())
-        if not isinstance(op, func.CallOp):
-            pending += op.properties.values()
-        while pending:
-            match pending.pop():
-                case SymbolRefAttr() as reference:
-                    yield from (
-                        name.data for name in (reference.root_reference, *reference.nested_references)
-                    )
-                case ArrayAttr(data=items):
-                    pending += items
-                case DictionaryAttr(data=entries):
-                    pending += entries.values()
 
 
 def _is_kept_apart(op: Operation) -> bool:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
-from xdsl.ir import Operation
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, StringAttr, SymbolRefAttr
+from xdsl.ir import Attribute, Operation
 from xdsl.traits import SymbolTable
 
 
@@ -36,9 +36,24 @@ def functions_of(table: Operation) -> dict[str, func.FuncOp]:
 
 
 def references(op: Operation) -> Iterator[str]:
-    for attribute in (*op.properties.values(), *op.attributes.values()):
-        if isinstance(attribute, SymbolRefAttr):
-            yield attribute.root_reference.data
+    """The symbols that an op names, also inside arrays and dictionaries."""
+    return _named_in([*op.properties.values(), *op.attributes.values()])
+
+
+def mentions(op: Operation) -> Iterator[str]:
+    """The symbols that an op names in any other way than as the target of a call."""
+    return _named_in(list(op.attributes.values())) if isinstance(op, func.CallOp) else references(op)
+
+
+def _named_in(pending: list[Attribute]) -> Iterator[str]:
+    while pending:
+        match pending.pop():
+            case SymbolRefAttr() as reference:
+                yield from (name.data for name in (reference.root_reference, *reference.nested_references))
+            case ArrayAttr(data=items):
+                pending += items
+            case DictionaryAttr(data=entries):
+                pending += entries.values()
 
 
 def callee_of(call: func.CallOp) -> str:
