@@ -101,11 +101,8 @@ def test_dense_elements(value, data):
         ("0x1FFFF : f16", "more bits than the 16"),
         ("{note = 0.1 : f128} 1 : i8", "can only be the value of an arith.constant"),
         ("{note = [0x7FA00001 : f32]} 1 : i8", "can only be the value of an arith.constant"),
-        ("dense<0x7D01> : tensor<1xf16>", "would change this NaN"),
         ("dense<true> : tensor<1xf32>", "expected an f32"),
-        ("dense<0.1> : tensor<1xf128>", "cannot hold dense f128"),
-        ("dense<1> : tensor<1xi129>", "cannot hold dense i129"),
-        ('dense<"0xFF1F"> : tensor<1xi13>', "misreads i13"),
+        ('dense<"0xFF1F00"> : tensor<1xi13>', "takes 2 bytes, not 3"),
         ('dense<"12345678"> : tensor<3xi8>', "bytes in hexadecimal"),
     ],
 )

@@ -9,10 +9,9 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from xdsl.context import Context
-from xdsl.dialects import affine, get_all_dialects
-from xdsl.dialects.builtin import AffineMapAttr, ModuleOp, UnknownLoc
+from xdsl.dialects import get_all_dialects
+from xdsl.dialects.builtin import ModuleOp, UnknownLoc
 from xdsl.ir import AttributeInvT, Operation, SSAValue
-from xdsl.ir.affine import AffineExpr
 from xdsl.parser import UnresolvedOperand
 from xdsl.utils.exceptions import MultipleSpansParseError, ParseError
 from xdsl.utils.lexer import Input
@@ -22,7 +21,7 @@ from xdsl_apfloat.dialects.apfloat import APFloat
 from xdsl_apfloat.dialects.pydm import PyDM
 from xdsl_apfloat.dialects.variant import Variant
 from xdsl_apfloat.errors import CompileError, Position, quoting
-from xdsl_apfloat.frontend.mlir_literals import ExactParser
+from xdsl_apfloat.frontend.upstream.parser import UpstreamParser
 from xdsl_apfloat.frontend.verification import TOO_DEEP, summary, verify
 
 __all__ = ["default_context", "parse_mlir", "parse_unverified", "read_mlir", "read_source", "verify"]
@@ -35,18 +34,11 @@ _REWORDINGS = {
     r"end of file reached before closing string literal.": "this string is not closed on its line, "
     "or has a backslash that is not doubled",
     r"in block definition": "expected an op, a block label or `}`",
-    r"undefined symbol alias '(#loc.*)'": r"`\1` is not defined above its use; move its definition up, "
-    "or print the file without `--mlir-print-debuginfo`",
+    r"undefined symbol alias '(#loc.*)'": r"`\1` is not defined in this file",
     r"undefined symbol alias '(.*)'": r"`\1` is not defined above its use",
     r"'(.*)' is not registered": r"unknown type or attribute `\1`",
 }
-# The same, for text that xDSL stops at although it is upstream's syntax, or nearly.
-_STUMBLING_BLOCKS = {
-    r"symbol\(": "xDSL cannot read `symbol(%x)` in an index; write `%x` alone",
-    r"(?<=\d)[eE][+-]?\d": "a float literal needs a point before its exponent, as in 1.0e-3",
-    r"loc\(": "xDSL cannot read a location here; print the file without `--mlir-print-debuginfo`",
-    r"overflow<": "xDSL cannot read overflow flags on this op; remove them",
-}
+_BARE_EXPONENT = re.compile(r"(?<=\d)[eE][+-]?\d")
 
 
 def read_mlir(path: Path) -> ModuleOp:
@@ -100,7 +92,7 @@ class _Lexer(MLIRLexer):
     _unescaped_characters_regex = re.compile(r'"(?:[^"\\\n\v\f]++|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+"')
 
 
-class _LocatingParser(ExactParser):
+class _LocatingParser(UpstreamParser):
     def __init__(self, context: Context, text: str, name: str) -> None:
         # xDSL's constructor reads the first token, and so could fail outside `read`.
         super().__init__(context, "", name)
@@ -125,8 +117,6 @@ class _LocatingParser(ExactParser):
             raise self._explained(error) from None
         except RecursionError:
             raise CompileError(TOO_DEEP, self._position(self._statement)) from None
-        except NotImplementedError:
-            raise CompileError("xDSL cannot read this kind of resource", self._position(self.pos)) from None
         return module
 
     def parse_operation(self) -> Operation:
@@ -134,8 +124,6 @@ class _LocatingParser(ExactParser):
         with self._reading_statement():
             op = super().parse_operation()
         self._locate(op, start)
-        if isinstance(op, affine.LoadOp | affine.StoreOp):
-            _use_dimensions_only(op)
         return op
 
     def resolve_operand(self, operand: UnresolvedOperand, type: AttributeInvT) -> SSAValue[AttributeInvT]:
@@ -149,13 +137,12 @@ class _LocatingParser(ExactParser):
             super()._parse_alias_def()  # type: ignore[no-untyped-call]
 
     def _get_op_by_name(self, name: str) -> type[Operation]:
-        op_class = self.ctx.get_optional_op(name, dialect_stack=self._parser_state.dialect_stack)
-        if op_class is not None:
-            return op_class
+        if (op_class := self.find_op(name)) is not None:
+            return self.reading(op_class)
         if similar := get_close_matches(name, [op.name for op in self.ctx.loaded_ops], 1, 0.85):
-            advice = f"the nearest that xDSL has is `{similar[0]}`"
+            advice = f"the nearest known op is `{similar[0]}`"
         else:
-            advice = "check its spelling, or have mlir-opt lower it to ops that xDSL has"
+            advice = "check its spelling, or have mlir-opt lower it to other ops"
         start = self.lexer.input.content.find(name, self._statement, self.pos)
         self.raise_error(f"unknown op `{name}`; {advice}", max(start, self._statement))
 
@@ -199,9 +186,8 @@ class _LocatingParser(ExactParser):
         for pattern, rewording in _REWORDINGS.items():
             if match := re.fullmatch(pattern, message):
                 message = match.expand(rewording)
-        for pattern, advice in _STUMBLING_BLOCKS.items():
-            if re.compile(pattern).match(text, offset):
-                message = advice
+        if _BARE_EXPONENT.match(text, offset):
+            message = "a float literal needs a point before its exponent, as in 1.0e-3"
         references = error.refs if isinstance(error, MultipleSpansParseError) else []
         notes = [(note or "first defined here", self._position(span.start)) for span, note in references]
         return CompileError(message, self._position(self._blamed(offset)), notes)
@@ -218,13 +204,3 @@ class _LocatingParser(ExactParser):
         while lexer.pos < offset and (token := lexer.lex()).span.start < offset:
             end = token.span.end
         return offset if text[end - 1 : end] in ("{", ",") and not is_at_end else end
-
-
-def _use_dimensions_only(op: affine.LoadOp | affine.StoreOp) -> None:
-    """xDSL reads every index as a symbol, which MLIR rejects, and misprints symbols beside dimensions."""
-    attribute = op.properties.get("map")
-    if isinstance(attribute, AffineMapAttr) and attribute.data.num_symbols:
-        old = attribute.data
-        new = [AffineExpr.dimension(index) for index in range(old.num_dims + old.num_symbols)]
-        dimensions, symbols = new[: old.num_dims], new[old.num_dims :]
-        op.properties["map"] = AffineMapAttr(old.replace_dims_and_symbols(dimensions, symbols, len(new), 0))

@@ -1,6 +1,8 @@
 """Float literals of MLIR, read exactly and rounded once. xDSL reads them through a Python double."""
 
+import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, NoReturn
 
 from xdsl.context import Context
@@ -8,13 +10,15 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import (
     AnyFloat,
     ComplexType,
-    DenseIntOrFPElementsAttr,
+    DenseResourceAttr,
     FloatAttr,
+    IndexType,
     IntegerAttr,
     IntegerType,
     ModuleOp,
     f64,
 )
+from xdsl.ir import Attribute
 from xdsl.parser import AttrParser, Parser
 from xdsl.rewriter import Rewriter
 from xdsl.utils.lexer import Span
@@ -23,10 +27,11 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind
 from xdsl_apfloat.dialects.apfloat.attributes import format_of
 from xdsl_apfloat.dialects.apfloat.constant import warn_of_nan
 from xdsl_apfloat.errors import CompileError, Position
+from xdsl_apfloat.frontend.upstream import dense
 from xdsl_apfloat.numerics.formats import Format
 
 _NUMBERS = (MLIRTokenKind.INTEGER_LIT, MLIRTokenKind.FLOAT_LIT)
-_WHOLE_CELLS = (1, 8, 16, 32, 64)
+_LARGEST_ARRAY = 1 << 30
 
 
 class _StandIn(NamedTuple):
@@ -89,42 +94,85 @@ class ExactParser(Parser):
     @dataclass
     class _TensorLiteralElement(AttrParser._TensorLiteralElement):
         def to_type(self, parser: AttrParser, type: Any) -> Any:
+            """xDSL calls this for complex numbers only."""
             text = "".join(self.span.text.split())
-            if isinstance(type, AnyFloat):
-                return _read_element(parser, text, type, self.span)
             if isinstance(type, ComplexType) and isinstance(type.element_type, AnyFloat) and text[0] == "(":
                 parts = text[1:-1].split(",")
-                return tuple(_read_element(parser, part, type.element_type, self.span) for part in parts)
+                return tuple(_read_part(parser, part, type.element_type, self.span) for part in parts)
             return super().to_type(parser, type)
 
-    def _parse_dense_literal_type(self) -> Any:
-        start, shaped = self.pos, super()._parse_dense_literal_type()
-        element = shaped.element_type
-        if isinstance(element, AnyFloat | IntegerType) and element.bitwidth > 64:
-            message = f"xDSL cannot hold dense {element} elements; use scalar constants, or i64 cells"
-            self.raise_error(message, start)
-        return shaped
-
-    def parse_dense_int_or_fp_elements_attr(self, type: Any) -> DenseIntOrFPElementsAttr:
+    def parse_dense_int_or_fp_elements_attr(self, type: Any) -> Any:
         start = self.pos
-        self.parse_optional_punctuation("<")
-        is_raw = self._current_token.kind is MLIRTokenKind.STRING_LIT
-        if is_raw and not self._current_token.text.startswith('"0x'):
-            self.raise_error('expected bytes in hexadecimal, as in "0x0000803F"')
-        self._resume_from(start)
-        dense = super().parse_dense_int_or_fp_elements_attr(type)
-        element = dense.get_element_type()
-        if is_raw and isinstance(element, IntegerType) and element.bitwidth not in _WHOLE_CELLS:
-            self.raise_error(f"xDSL misreads {element} elements given as bytes; write them as a list", start)
-        data, size = dense.data.data, element.compile_time_size
-        if data != data[:size] * len(dense) and dense.is_splat():
-            # xDSL compares values, and so would print [0.0, -0.0] as one repeated zero.
-            object.__setattr__(dense, "is_splat", _never)
-        return dense
+        with self.in_angle_brackets():
+            raw = self._parse_optional_token(MLIRTokenKind.STRING_LIT)
+            is_listed = not raw and self._current_token.kind is not MLIRTokenKind.GREATER
+            literals, shape = self._parse_tensor_literal() if is_listed else ([], [0])
+        kind = type or self._read_dense_type()
+        element = kind.element_type
+        if isinstance(element, ComplexType):
+            self._resume_from(start)
+            return super().parse_dense_int_or_fp_elements_attr(type)
+        if raw:
+            if not re.fullmatch(r'"0x[0-9A-Fa-f]*"', raw.text) or len(raw.text) % 2:
+                self.raise_error('expected bytes in hexadecimal, as in "0x0000803F"', raw.span)
+            return self._from_hexadecimal(kind, raw.text[3:-1], start)
+        self._check_size(kind, start)
+        if shape and tuple(shape) != kind.get_shape() and (literals or kind.element_count()):
+            self.raise_error(f"this array has the shape {shape}, which {kind} does not have", start)
+        return dense.from_codes(kind, [_element_code(self, literal, element) for literal in literals])
+
+    def _read_dense_type(self) -> Any:
+        self.parse_punctuation(":", " in dense attribute")
+        return self._parse_dense_literal_type()
+
+    def _check_size(self, kind: Any, start: int) -> None:
+        element = kind.element_type
+        if not isinstance(element, AnyFloat | IntegerType | IndexType) or not kind.has_static_shape():
+            self.raise_error(
+                f"a dense array has a static shape, and integers or floats, unlike {kind}", start
+            )
+        if kind.element_count() * dense.cell_size(element) > _LARGEST_ARRAY:
+            self.raise_error("a dense array can have at most 1 GiB", start)
+
+    def _from_hexadecimal(self, kind: Any, digits: str, start: int) -> Attribute:
+        self._check_size(kind, start)
+        try:
+            return dense.from_bytes(kind, bytes.fromhex(digits))
+        except ValueError as error:
+            self.raise_error(str(error), start)
+
+    @cached_property
+    def _resources(self) -> dict[str, str]:
+        return dense.find_resources(self.lexer.input.content)
+
+    def _parse_builtin_dense_resource_attr(self) -> Any:
+        return self.parse_resource_of_type(None)
+
+    def parse_resource_of_type(self, kind: Any) -> Attribute:
+        """Reads it as a dense array. xDSL would keep its bytes in a table that the whole process shares."""
+        start = self.pos
+        with self.in_angle_brackets():
+            key = self.parse_optional_str_literal() or self.parse_identifier()
+        kind = kind or self._read_dense_type()
+        if key not in self._resources:
+            return DenseResourceAttr.from_params(key, kind)
+        return self._from_hexadecimal(kind, self._resources[key], start)
+
+    def _parse_file_metadata_dictionary(self) -> None:
+        """Its resources are read where they are used."""
+        while self._consume_token().kind is not MLIRTokenKind.FILE_METADATA_END:
+            if self._current_token.kind is MLIRTokenKind.EOF:
+                self.raise_error("expected `#-}` after the resources")
 
 
-def _never() -> bool:
-    return False
+def _element_code(parser: AttrParser, literal: AttrParser._TensorLiteralElement, element: Any) -> int:
+    if isinstance(element, AnyFloat):
+        return _read(parser, "".join(literal.span.text.split()), element, literal.span)
+    number, width = literal.to_type(parser, element), dense.width_of(element)
+    lowest, end = element.value_range() if isinstance(element, IntegerType) else (-(1 << 63), 1 << 64)
+    if not lowest <= number < end:
+        parser.raise_error(f"this is out of range for {element}", literal.span)
+    return int(number) % (1 << width)
 
 
 def _format(parser: AttrParser, float_type: AnyFloat, span: Span) -> Format:
@@ -152,7 +200,7 @@ def _read(parser: AttrParser, text: str, float_type: AnyFloat, span: Span) -> in
     return code
 
 
-def _read_element(parser: AttrParser, text: str, float_type: AnyFloat, span: Span) -> float:
+def _read_part(parser: AttrParser, text: str, float_type: AnyFloat, span: Span) -> float:
     raw = _read(parser, text, float_type, span).to_bytes(float_type.compile_time_size, "little")
     (value,) = float_type.unpack(raw, 1)
     if float_type.pack([value]) != raw:

@@ -6,6 +6,7 @@ this walks the IR itself: it runs each op's own verifier, and checks the rest of
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 
@@ -20,6 +21,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Block, Operation, OpResult, OpTraits, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator, SymbolTable
+from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.type import get_element_type_or_self
 
 from xdsl_apfloat.errors import CompileError
@@ -54,6 +56,15 @@ def summary(problem: Exception | str) -> str:
     if line[1:2].islower():
         line = line[0].lower() + line[1:]
     return line if len(line) <= _LONGEST_MESSAGE else f"{line[:_LONGEST_MESSAGE]}..."
+
+
+@contextmanager
+def blaming(op: Operation) -> Iterator[None]:
+    """For a fault that shows only when the op is taken apart."""
+    try:
+        yield
+    except VerifyException as error:
+        raise CompileError(f"{op.name}: {summary(error)}", op) from None
 
 
 def _verify_op(op: Operation, visible: set[SSAValue], symbols: Symbols) -> None:

@@ -8,6 +8,7 @@ from xdsl.ir import Attribute, Operation
 
 from xdsl_apfloat.dialects.apfloat.attributes import format_of
 from xdsl_apfloat.errors import CompileError, warn
+from xdsl_apfloat.frontend.verification import blaming
 from xdsl_apfloat.transforms.editing import Cursor, defined_by, replace
 from xdsl_apfloat.transforms.moving import Selects, is_scalar_float_op
 from xdsl_apfloat.transforms.retyping import only_routes
@@ -20,9 +21,7 @@ _MOVING_OPS = {
     "arith.bitcast",
     "arith.constant",
     "builtin.unrealized_conversion_cast",
-    "linalg.broadcast",
     "linalg.generic",
-    "linalg.reduce",
     "linalg.yield",
     "llvm.mlir.undef",
 }
@@ -46,28 +45,13 @@ def is_value_container(kind: Attribute) -> bool:
 def generalize_linalg(ops: Sequence[Operation], selects: Selects) -> None:
     """A named op prints without its body, so a change to that body would be lost."""
     for op in ops:
-        if not op.name.startswith("linalg.") or op.name in _MOVING_OPS:
-            continue
-        from xdsl.dialects import linalg
+        if op.name.startswith("linalg.") and any(selects(element_of(kind)) for kind in op.operand_types):
+            # This imports xDSL's linalg, which most programs do without.
+            from xdsl_apfloat.frontend.upstream.named_linalg import NAMES, generalized
 
-        elements = set(map(element_of, op.operand_types))
-        # With operands of several types, xDSL's body lacks the conversions that the op implies.
-        if (
-            isinstance(op, linalg.abstract_ops.LinalgStructuredOperation)
-            and len(elements) == 1
-            and selects(*elements)
-        ):
-            try:
-                maps, iterators = op.get_indexing_maps(), op.get_iterator_types()
-            except NotImplementedError:
-                continue
-            generic = linalg.ops.GenericOp(
-                op.inputs, op.outputs, op.body.clone(), maps, iterators, op.result_types
-            )
-            Cursor.before(op).add(generic)
-            for inner in generic.walk():
-                inner.location = op.location
-            replace(op, *generic.results)
+            if op.name in NAMES:
+                with blaming(op):
+                    replace(op, *Cursor.before(op).add(generalized(op)).results)
 
 
 def check_movable(ops: Sequence[Operation], selects: Selects, functions: dict[str, func.FuncOp]) -> None:

@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from functools import reduce
 
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerAttr
+from xdsl.dialects.builtin import IntegerAttr, UnitAttr
 from xdsl.ir import Attribute, SSAValue
+from xdsl.utils.type import get_element_type_or_self
 
 from xdsl_apfloat.dialects.apfloat.attributes import FloatType, format_of, is_float
 from xdsl_apfloat.errors import CompileError
+from xdsl_apfloat.frontend.upstream.dense import Elements, cell_size, codes_of
 from xdsl_apfloat.numerics.operations import OPERATIONS, Signature
+from xdsl_apfloat.numerics.rounding import NEAREST
 from xdsl_apfloat.targets.walker.control import loop_nest
 from xdsl_apfloat.targets.walker.core import Handlers, Walker, is_closed
 from xdsl_apfloat.targets.walker.layout import Item, Layout, MemRef, layout_of, scalar_of, settle
@@ -122,9 +125,9 @@ def _copy(walker: Walker, op: memref.CopyOp) -> list[Item]:
     return []
 
 
-def _size_in_bytes(code: Writer, sizes: Sequence[Value], cell_size: int) -> Value:
+def _size_in_bytes(code: Writer, sizes: Sequence[Value], cell: int) -> Value:
     """A product too large for any machine stops at a size that is too large as well."""
-    static = cell_size * math.prod(size.bits for size in sizes if size.bits is not None)
+    static = cell * math.prod(size.bits for size in sizes if size.bits is not None)
     total, double = code.index(min(static, _IMPOSSIBLE_SIZE)), integer(128)
     for size in sizes:
         code.require(code.compare("sge", size, 0), "cannot allocate a memref with a size of {}", size)
@@ -176,14 +179,20 @@ def _alloca_scope(walker: Walker, op: memref.AllocaScopeOp) -> list[Item]:
 
 
 def _initial_contents(op: memref.GlobalOp, layout: Layout, count: int) -> bytes | None:
-    dense, scalar = op.initial_value, layout.scalar
-    if not isinstance(dense, DenseIntOrFPElementsAttr) or count == 0:
+    dense, scalar = op.properties.get("initial_value"), layout.scalar
+    if not isinstance(dense, Elements | UnitAttr):
+        raise CompileError(
+            f"the contents of @{op.sym_name.data} are not in this file; give it a dense<...>", op
+        )
+    if isinstance(dense, UnitAttr) or count == 0:
         return None
-    written, data = dense.get_element_type(), dense.data.data
-    if len(dense) != count:
-        raise CompileError(f"this global has {count} element(s), but {len(dense)} initial value(s)", op)
+    written, data = get_element_type_or_self(dense.type), dense.data.data
+    if len(data) != count * cell_size(written):
+        found = len(data) // cell_size(written)
+        raise CompileError(f"this global has {count} element(s), but {found} initial value(s)", op)
     if written != layout.element and is_float(written) and is_float(layout.element):
-        codes = list(map(format_of(layout.element).encode, dense.iter_values()))
+        source, target = format_of(written), format_of(layout.element)
+        codes = [target.pack(source.unpack(code), NEAREST) for code in codes_of(dense)]
     elif written != layout.element and not (
         is_float(layout.element) and scalar_of(written, op).size == scalar.size
     ):
@@ -191,8 +200,7 @@ def _initial_contents(op: memref.GlobalOp, layout: Layout, count: int) -> bytes 
     elif len(data) * 8 == count * scalar.width and scalar.width == 8 * scalar.size:
         return data
     else:
-        step = len(data) // count
-        codes = [int.from_bytes(data[i : i + step], "little", signed=True) for i in range(0, len(data), step)]
+        codes = codes_of(dense)
     return b"".join((code & scalar.mask).to_bytes(scalar.size, "little") for code in codes)
 
 

@@ -4,13 +4,13 @@ from xdsl.dialects.builtin import IntegerAttr, StringAttr
 from xdsl.ir import Attribute
 
 from xdsl_apfloat.dialects.apfloat.attributes import is_float
+from xdsl_apfloat.frontend.upstream.memref import REDUCTION_KINDS
 from xdsl_apfloat.numerics.formats import Format
 from xdsl_apfloat.targets.walker.arithmetic import require_hardware_floats
 from xdsl_apfloat.targets.walker.core import Walker
 from xdsl_apfloat.targets.walker.layout import scalar_of
 from xdsl_apfloat.targets.walker.writer import Value
 
-# MLIR 22's AtomicRMWKind, in the order of its numbers.
 _OPERATIONS = {
     "addf": "fadd",
     "addi": "add",
@@ -45,8 +45,8 @@ class Reduction:
         match kind:
             case StringAttr() if kind.data in _OPERATIONS:
                 self._name = kind.data
-            case IntegerAttr() if kind.value.data in range(len(_OPERATIONS)):
-                self._name = list(_OPERATIONS)[kind.value.data]
+            case IntegerAttr() if kind.value.data in range(len(REDUCTION_KINDS)):
+                self._name = REDUCTION_KINDS[kind.value.data]
             case _:
                 raise walker.error(f"unknown kind {kind}; the kinds, from 0, are {', '.join(_OPERATIONS)}")
         if self._name != "assign" and is_float(type) != (self._name in _FLOAT_IDENTITIES):

@@ -1,0 +1,116 @@
+"""The table in which a dialect lists its gaps, and the pieces that its readers share."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IndexType, i64
+from xdsl.dialects.utils import split_dynamic_index_list
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.parser import Parser, UnresolvedOperand
+
+Reader = Callable[[Parser, Any], Operation]
+"""Reads what follows the name of an op of this class."""
+Repair = Callable[[Any], Operation]
+"""Gives the op, or another that takes its place. It has been read in either form, and has no users yet."""
+_Function = TypeVar("_Function", bound=Callable[..., Operation])
+
+
+class Gaps:
+    def __init__(self) -> None:
+        self.readers: dict[str, Reader] = {}
+        self.repairs: dict[str, Repair] = {}
+
+    def reads(self, *names: str) -> Callable[[_Function], _Function]:
+        return _registering(self.readers, names)
+
+    def mends(self, *names: str) -> Callable[[_Function], _Function]:
+        return _registering(self.repairs, names)
+
+
+def _registering(table: dict[str, Any], names: Sequence[str]) -> Callable[[_Function], _Function]:
+    def register(function: _Function) -> _Function:
+        table.update(dict.fromkeys(names, function))
+        return function
+
+    return register
+
+
+def present(**attributes: Attribute | None) -> dict[str, Attribute]:
+    return {name: attribute for name, attribute in attributes.items() if attribute is not None}
+
+
+def recast(op: Operation, op_class: type[Operation]) -> Operation:
+    """The same op as an instance of another class."""
+    operands, op.operands = tuple(op.operands), ()
+    return op_class.create(
+        operands=operands,
+        result_types=op.result_types,
+        properties=op.properties,
+        attributes=op.attributes,
+        regions=[op.detach_region(0) for _ in op.regions],
+        location=op.location,
+    )
+
+
+@cache
+def printed_generically(op_class: type[Operation]) -> type[Operation]:
+    """For an op that xDSL can hold, but would misprint."""
+    return type(op_class.__name__, (op_class,), {"print": Operation.print})
+
+
+def with_attributes(op: Operation, attributes: Mapping[str, Attribute]) -> Operation:
+    op.attributes |= attributes
+    return op
+
+
+def read_operands(parser: Parser) -> list[UnresolvedOperand]:
+    return parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_unresolved_operand)
+
+
+def read_types(parser: Parser) -> list[Attribute]:
+    return parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
+
+
+def read_colon_type(parser: Parser) -> Attribute:
+    parser.parse_punctuation(":")
+    return parser.parse_type()
+
+
+def read_arrow_types(parser: Parser) -> list[Attribute]:
+    """`-> (a, b)`, `-> a`, or nothing."""
+    if not parser.parse_optional_punctuation("->"):
+        return []
+    several = parser.parse_optional_comma_separated_list(parser.Delimiter.PAREN, parser.parse_type)
+    return [parser.parse_type()] if several is None else list(several)
+
+
+def read_values(parser: Parser, delimiter: Parser.Delimiter, kind: Attribute) -> list[SSAValue]:
+    return parser.parse_comma_separated_list(delimiter, lambda: parser.parse_operand(kind))
+
+
+def read_counters(parser: Parser) -> list[Parser.UnresolvedArgument]:
+    return parser.parse_comma_separated_list(
+        parser.Delimiter.PAREN, lambda: parser.parse_argument(expect_type=False)
+    )
+
+
+def terminated(region: Region, terminator: Operation) -> Region:
+    """With the terminator that custom syntax may leave out."""
+    if not region.blocks:
+        region.add_block(Block())
+    last = region.blocks[0].last_op
+    if last is None or last.name != terminator.name:
+        region.blocks[0].add_op(terminator)
+    return region
+
+
+def read_mixed(
+    parser: Parser, delimiter: Parser.Delimiter = Parser.Delimiter.PAREN
+) -> tuple[Attribute, list[SSAValue]]:
+    """A list such as `(4, %n)`: its numbers, with a mark for each index, and its indices."""
+    entries = parser.parse_comma_separated_list(
+        delimiter, lambda: parser.parse_optional_operand(IndexType()) or parser.parse_integer()
+    )
+    static, dynamic = split_dynamic_index_list(entries, DYNAMIC_INDEX)
+    return DenseArrayBase.from_list(i64, static), list(dynamic)

@@ -1,0 +1,82 @@
+"""Gaps in the ops of xDSL's `vector`."""
+
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, StringAttr, VectorType
+from xdsl.ir import Attribute, Operation
+from xdsl.parser import Parser
+
+from xdsl_apfloat.frontend.upstream.gaps import (
+    Gaps,
+    read_colon_type,
+    read_operands,
+    read_types,
+    recast,
+)
+from xdsl_apfloat.frontend.upstream.missing.vector import ADD, IteratorTypeAttr, PrintOp, PunctuationAttr
+
+GAPS = Gaps()
+
+
+@GAPS.reads("vector.print")
+def _read_print(parser: Parser, op_class: type[Operation]) -> Operation:
+    operand, properties = parser.parse_optional_unresolved_operand(), dict[str, Attribute]()
+    values = [parser.resolve_operand(operand, read_colon_type(parser))] if operand else []
+    if parser.parse_optional_keyword("str"):
+        properties["stringLiteral"] = parser.parse_attribute()
+    if parser.parse_optional_keyword("punctuation"):
+        properties["punctuation"] = PunctuationAttr(PunctuationAttr.parse_parameter(parser))
+    return op_class.create(
+        operands=values, properties=properties, attributes=parser.parse_optional_attr_dict()
+    )
+
+
+@GAPS.mends("vector.print")
+def _mend_print(op: Operation) -> Operation:
+    return recast(op, PrintOp) if op.properties else op
+
+
+@GAPS.reads("vector.outerproduct")
+def _read_outer_product(parser: Parser, op_class: type[Operation]) -> Operation:
+    start, operands, attributes = parser.pos, read_operands(parser), parser.parse_optional_attr_dict()
+    parser.parse_punctuation(":")
+    left, *rest = types = read_types(parser)
+    if not isinstance(left, VectorType) or len(rest) != 1:
+        parser.raise_error("expected the types of a vector and of a second factor", start)
+    factors = [kind for kind in types if isinstance(kind, VectorType)]
+    result = VectorType(
+        left.element_type,
+        [size for kind in factors for size in kind.shape],
+        ArrayAttr(flag for kind in factors for flag in kind.scalable_dims),
+    )
+    return op_class.create(
+        operands=parser.resolve_operands(operands, [*types, result][: max(len(operands), 2)], start),
+        result_types=[result],
+        properties={"kind": attributes.pop("kind", ADD)},
+        attributes=attributes,
+    )
+
+
+@GAPS.reads("vector.contract")
+def _read_contraction(parser: Parser, op_class: type[Operation]) -> Operation:
+    start, given = parser.pos, parser.parse_attribute()
+    if not isinstance(given, DictionaryAttr):
+        parser.raise_error("expected a dictionary with indexing_maps and iterator_types", start)
+    operands, attributes = read_operands(parser), {**given.data, **parser.parse_optional_attr_dict()}
+    parser.parse_punctuation(":")
+    types = read_types(parser)
+    parser.parse_keyword("into")
+    result = parser.parse_type()
+    properties: dict[str, Attribute] = {
+        name: attributes.pop(name)
+        for name in ("indexing_maps", "iterator_types", "kind")
+        if name in attributes
+    }
+    if isinstance(iterators := properties.get("iterator_types"), ArrayAttr):
+        properties["iterator_types"] = ArrayAttr(
+            IteratorTypeAttr(each.data) if isinstance(each, StringAttr) else each for each in iterators
+        )
+    return op_class.create(
+        operands=parser.resolve_operands(operands, [*types, result], start),
+        result_types=[result],
+        properties=properties,
+        attributes=attributes,
+    )
