@@ -21,6 +21,7 @@ from xdsl_apfloat.dialects.apfloat import APFloat
 from xdsl_apfloat.dialects.pydm import PyDM
 from xdsl_apfloat.dialects.variant import Variant
 from xdsl_apfloat.errors import CompileError, Position, quoting
+from xdsl_apfloat.frontend.sources import read_source
 from xdsl_apfloat.frontend.upstream.parser import UpstreamParser
 from xdsl_apfloat.frontend.verification import TOO_DEEP, summary, verify
 
@@ -57,23 +58,6 @@ def parse_unverified(text: str, name: str, context: Context, implicit_module: bo
     text = text.removeprefix("\N{BYTE ORDER MARK}")
     with quoting(name, text):
         return _LocatingParser(context, text, name).read(implicit_module)
-
-
-def read_source(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise CompileError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        raise undecodable(error, str(path)) from None
-
-
-def undecodable(error: UnicodeDecodeError, name: str) -> CompileError:
-    lines = bytes(error.object[: error.start]).split(b"\n")
-    position = Position(name, len(lines), len(lines[-1]) + 1)
-    refusal = CompileError("this is not UTF-8 text; give MLIR as text, saved as UTF-8", position)
-    refusal.sources[name] = ""
-    return refusal
 
 
 def default_context() -> Context:

@@ -1,4 +1,4 @@
-"""The pass `apfloat-lower`."""
+"""The pass `apfloat-lower`. Its parts load when it runs: a program from the cache only checks its options."""
 
 from dataclasses import dataclass
 
@@ -7,9 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from xdsl_apfloat.errors import OptionError
-from xdsl_apfloat.lowering.floats import FloatLowering
-from xdsl_apfloat.lowering.matrices import lower_matrices
-from xdsl_apfloat.lowering.variants import lower_variants
+from xdsl_apfloat.numerics.environment import in_default
 from xdsl_apfloat.transforms import symbols
 
 
@@ -26,7 +24,10 @@ class LowerPass(ModulePass):
         if self.lowering not in ("auto", "integer"):
             raise OptionError(f"unknown lowering {self.lowering!r}; choose auto or integer")
 
+    @in_default
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        from xdsl_apfloat.lowering.floats import FloatLowering
+
         lower_to_floats(op)
         for table in symbols.symbol_tables(op):
             FloatLowering(table, uses_carriers=self.lowering == "auto").apply()
@@ -42,8 +43,12 @@ class LowerToFloatsPass(ModulePass):
         lower_to_floats(op)
 
 
+@in_default
 def lower_to_floats(module: ModuleOp) -> None:
     """Lowers `pydm`, `variant` and matrices, which leaves scalar `apfloat` ops as the last of ours."""
+    from xdsl_apfloat.lowering.matrices import lower_matrices
+    from xdsl_apfloat.lowering.variants import lower_variants
+
     for table in symbols.symbol_tables(module):
         if any(op.name == "pydm.func" for op in symbols.members(table)):
             # This is most of the compiler, and MLIR input has no need to import it.

@@ -16,7 +16,8 @@ from xdsl.utils.exceptions import ArgSpecParseError, ShrinkException
 from xdsl.xdsl_opt_main import xDSLOptMain
 
 from xdsl_apfloat.errors import CompileError
-from xdsl_apfloat.frontend.mlir import parse_unverified, read_source, undecodable, verify
+from xdsl_apfloat.frontend.mlir import parse_unverified, verify
+from xdsl_apfloat.frontend.sources import read_source, undecodable
 from xdsl_apfloat.frontend.verification import summary
 from xdsl_apfloat.tools.command import Command
 from xdsl_apfloat.tools.inlining import inlining_listing

@@ -4,14 +4,16 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from xdsl.dialects.func import FuncOp
-from xdsl.dialects.memref import GlobalOp
 from xdsl.ir import Operation
 
 from xdsl_apfloat.errors import CompileError, ExecutionError, Position, position_of
 from xdsl_apfloat.numerics.operations import Signature
+
+if TYPE_CHECKING:
+    from xdsl.dialects.func import FuncOp
+    from xdsl.dialects.memref import GlobalOp
 
 MAX_RECURSION_DEPTH = 100_000
 TOO_DEEP = f"the recursion is too deep: it passed {MAX_RECURSION_DEPTH:,} calls or filled the stack"
@@ -87,19 +89,19 @@ class Writer(ABC):
 
     @abstractmethod
     def define_global(
-        self, op: GlobalOp, size: int, alignment: int, contents: bytes | None, writable: bool
+        self, op: "GlobalOp", size: int, alignment: int, contents: bytes | None, writable: bool
     ) -> Value:
         """A pointer to memory that lasts as long as the program. No contents means zeros."""
 
     @abstractmethod
-    def begin_function(self, function: FuncOp, parameters: Sequence[Scalar]) -> list[Value]: ...
+    def begin_function(self, function: "FuncOp", parameters: Sequence[Scalar]) -> list[Value]: ...
 
     @abstractmethod
     def end_function(self, results: Sequence[Value]) -> None: ...
 
     @abstractmethod
     def call(
-        self, callee: FuncOp, arguments: Sequence[Value], results: Sequence[Scalar], recursive: bool
+        self, callee: "FuncOp", arguments: Sequence[Value], results: Sequence[Scalar], recursive: bool
     ) -> list[Value]:
         """A `recursive` call closes a cycle: its callee is not written yet, and its depth is limited."""
 
