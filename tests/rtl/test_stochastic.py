@@ -7,6 +7,7 @@ import pytest
 from running import Case, random_case, seeded
 
 from xdsl_apfloat.numerics.operations import OPERATIONS
+from xdsl_apfloat.rtl.carrier_rounding import Pace
 from xdsl_apfloat.rtl.elementary.tiers import Tier, tier_of
 from xdsl_apfloat.rtl.exactness import computes_on_carriers
 
@@ -57,5 +58,5 @@ def test_a_quarter_rounds_up_for_the_top_quarter_of_the_bits():
 
 @pytest.mark.parametrize(("op", "format"), [("add", "e8m7"), ("mul", "e11m30"), ("div", "e5m10fnuz")])
 def test_the_form_for_chains(op, format, monkeypatch):
-    monkeypatch.setattr("xdsl_apfloat.lowering.floats.chained_ops", set)
+    monkeypatch.setattr("xdsl_apfloat.lowering.floats.chained_ops", lambda ops: dict.fromkeys(ops, Pace.CHAINED))
     check(Case(op, (format, format), format, "stochastic"), seeded("chains", op), 200, ["auto"])

@@ -15,6 +15,7 @@ from xdsl_apfloat.lowering.linker import Linker
 from xdsl_apfloat.lowering.representation import Representation
 from xdsl_apfloat.numerics.operations import Signature
 from xdsl_apfloat.rtl import entries
+from xdsl_apfloat.rtl.carrier_rounding import Pace
 from xdsl_apfloat.rtl.elementary import fast, general
 from xdsl_apfloat.rtl.elementary.tiers import Tier, tier_of
 from xdsl_apfloat.rtl.exactness import computes_on_carriers
@@ -57,13 +58,14 @@ class FloatLowering(Retyping):
             for op in self.ops
             if isinstance(op, ComputeOp)
         ]
-        chained = chained_ops(self.ops) if self.forms.uses_carriers and computed else set()
+        paces = chained_ops(self.ops) if self.forms.uses_carriers and computed else {}
         self.run(self.ops)
         self._retype_the_rest()
         for constant, code, format in constants:
             replace(constant, self.forms.constant(Cursor.before(constant), code, format))
         for op, signature, operand_types, result_type in computed:
-            replace(op, self._compute(op, signature, list(operand_types), result_type, op in chained))
+            pace = paces.get(op, Pace.FREE)
+            replace(op, self._compute(op, signature, list(operand_types), result_type, pace))
 
     def _compute(
         self,
@@ -71,7 +73,7 @@ class FloatLowering(Retyping):
         signature: Signature,
         kinds: list[Attribute],
         result_kind: Attribute,
-        is_chained: bool,
+        pace: Pace,
     ) -> SSAValue:
         forms, cursor = self.forms, Cursor.before(op)
         if signature.operation.name == "from_bits":
@@ -93,7 +95,7 @@ class FloatLowering(Retyping):
                 cursor, fast.on_carriers if on_carriers else general.on_codes, operands, signature, *random
             )
         elif on_carriers:
-            result = forms.call(cursor, entries.on_carriers, operands, signature, is_chained, *random)
+            result = forms.call(cursor, entries.on_carriers, operands, signature, pace, *random)
         else:
             result = forms.call(cursor, entries.on_codes, operands, signature, *random)
         return leave(cursor, result, result_kind) if is_float(result_kind) else result

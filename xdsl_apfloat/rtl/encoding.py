@@ -107,7 +107,7 @@ def round_off(
 
     Without random bits, the count may be known only at run time.
     """
-    dropped = (1 << count) - 1
+    dropped = (Unsigned(1, value.width) << count) - 1
     if random is not None:
         value += Unsigned(random, value.width) << max(count - random.width, 0) >> max(random.width - count, 0)
     elif mode is Mode.TO_NEAREST_EVEN:

@@ -6,7 +6,7 @@ from xdsl_apfloat.language import Static, Unsigned, cold, fallback, outlined, ru
 from xdsl_apfloat.numerics.formats import Format
 from xdsl_apfloat.numerics.operations import SELECTING, Signature
 from xdsl_apfloat.rtl import carrier, signs, softfloat
-from xdsl_apfloat.rtl.carrier_rounding import decode, encode, flushed, round_result
+from xdsl_apfloat.rtl.carrier_rounding import Pace, decode, encode, flushed, round_result
 from xdsl_apfloat.rtl.carrier_stochastic import (
     can_mask,
     is_extreme,
@@ -78,7 +78,7 @@ def _on_any_codes(
 def on_carriers(
     operands: tuple[Any, ...],
     signature: Static[Signature],
-    in_a_chain: Static[bool],
+    pace: Static[Pace],
     random: Unsigned | None = None,
 ) -> float | Unsigned:
     if signature.rounding.flush and signature.formats:
@@ -89,10 +89,10 @@ def on_carriers(
     if not isinstance(signature.output, Format):
         return Unsigned(result, signature.output)
     if random is None:
-        return round_result(result, signature, in_a_chain)
+        return round_result(result, signature, pace)
     is_exact = signature.operation.name in SELECTING or double_suffices(signature)
     nearest, error = (result, None) if is_exact else result
-    if in_a_chain and can_mask(signature.format):
+    if pace is not Pace.FREE and can_mask(signature.format):
         rounded, is_sure = round_by_masking(nearest, random, signature.format)
         return rounded if is_sure else _off_the_chain(operands, signature, random)
     rounded, is_close = round_stochastically(nearest, error, random, signature.format, signature.rounding)
@@ -105,7 +105,7 @@ def on_carriers(
 
 @cold
 def _off_the_chain(operands: tuple[Any, ...], signature: Static[Signature], random: Unsigned) -> Any:
-    return on_carriers(operands, signature, False, random)
+    return on_carriers(operands, signature, Pace.FREE, random)
 
 
 @fallback
