@@ -26,11 +26,13 @@ class Translation(NamedTuple):
     recurses: bool
 
 
-def translate(module: ModuleOp, checked: bool = False) -> Translation:
+def translate(module: ModuleOp, checked: bool = False, exports_globals: bool = True) -> Translation:
     """For a module that is already lowered."""
     results = [type for op in public_functions(module).values() for type in op.function_type.outputs]
     # The caller has to recognize a global that comes back as a result.
-    code = LLVMWriter(export_globals=any(isinstance(type, MemRefType) for type in results))
+    code = LLVMWriter(
+        export_globals=exports_globals and any(isinstance(type, MemRefType) for type in results)
+    )
     entries = write_module(module, code, checked)
     for name, entry in entries.items():
         code.define_entry(name, entry)

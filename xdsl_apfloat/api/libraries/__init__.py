@@ -1,0 +1,1 @@
+"""`apfloat build`: programs as native libraries."""

@@ -1,0 +1,148 @@
+"""What the exported functions of a library share, as LLVM IR."""
+
+from collections.abc import Iterable
+
+from xdsl_apfloat.language.codes import STATUSES
+from xdsl_apfloat.lowering.python.failures import MESSAGE_SHIFT, POSITION_SHIFT, STATUS_MASK, Failures
+from xdsl_apfloat.targets.library.interface import MESSAGE_BYTES
+from xdsl_apfloat.targets.llvm import support
+from xdsl_apfloat.targets.llvm.frame import Field
+from xdsl_apfloat.targets.walker.writer import Failure
+
+DECLARATIONS = (
+    "declare noalias ptr @calloc(i64, i64)\n",
+    "declare void @free(ptr)\n",
+    "declare i32 @snprintf(ptr, i64, ptr, ...)\n",
+    "declare i32 @fegetenv(ptr)\n",
+    "declare i32 @fesetenv(ptr)\n",
+)
+
+REFUSALS = ("error: an array has a negative size", "error: there is no room for the heap of lists and arrays")
+
+# The caller may flush subnormal numbers, as programs built with -ffast-math do, or round another way.
+_RUN = """\
+@library.probes = private constant [4 x double] [double 0x1, double 1.0, double 0x3C90000000000000, \
+double 0x3CA8000000000000]
+
+define internal i32 @library.run(ptr %entry, ptr %frame) alwaysinline #0 {
+  %saved = alloca [64 x i64]
+  %probes = load volatile [4 x double], ptr @library.probes
+  %subnormal = extractvalue [4 x double] %probes, 0
+  %one = extractvalue [4 x double] %probes, 1
+  %quarter = extractvalue [4 x double] %probes, 2
+  %three.quarters = extractvalue [4 x double] %probes, 3
+  %twice = fadd double %subnormal, %subnormal
+  %twice.bits = bitcast double %twice to i64
+  %keeps = icmp ne i64 %twice.bits, 0
+  %down = fadd double %one, %quarter
+  %up = fadd double %one, %three.quarters
+  %is.nearest = fcmp ogt double %up, %down
+  %is.default = and i1 %keeps, %is.nearest
+  br i1 %is.default, label %plain, label %switch
+plain:
+  %failed = call i32 %entry(ptr %frame) noinline
+  ret i32 %failed
+switch:
+  call i32 @fegetenv(ptr %saved)
+  call void @llvm.reset.fpenv()
+  %failed.too = call i32 %entry(ptr %frame) noinline
+  call i32 @fesetenv(ptr %saved)
+  ret i32 %failed.too
+}
+"""
+
+_FREE = """\
+define internal void @library.free(ptr %first) #0 {
+start:
+  br label %test
+test:
+  %block = phi ptr [%first, %start], [%next, %drop]
+  %ended = icmp eq ptr %block, null
+  br i1 %ended, label %done, label %drop
+drop:
+  %next = load ptr, ptr %block
+  call void @free(ptr %block)
+  br label %test
+done:
+  ret void
+}
+"""
+
+_REPORT = f"""\
+@library.raised = private constant [7 x i8] c"%s%s%s\\00"
+
+define internal i64 @library.room(ptr %error) #0 {{
+  %is.wanted = icmp ne ptr %error, null
+  %room = select i1 %is.wanted, i64 {MESSAGE_BYTES}, i64 0
+  ret i64 %room
+}}
+
+define internal ptr @library.text(ptr %table, i64 %index) #0 {{
+  %cell = getelementptr ptr, ptr %table, i64 %index
+  %text = load ptr, ptr %cell
+  ret ptr %text
+}}
+
+define internal i32 @library.fail(ptr %error, i64 %number, ptr %frame) cold noinline #0 {{
+  %details = getelementptr i8, ptr %frame, i64 {Field.DETAILS}
+  %both = load [2 x i64], ptr %details
+  %first = extractvalue [2 x i64] %both, 0
+  %second = extractvalue [2 x i64] %both, 1
+  %pattern = call ptr @library.text(ptr @library.patterns, i64 %number)
+  %room = call i64 @library.room(ptr %error)
+  call i32 (ptr, i64, ptr, ...) @snprintf(ptr %error, i64 %room, ptr %pattern, i64 %first, i64 %second)
+  ret i32 1
+}}
+
+define internal i32 @library.raise(ptr %error, i64 %failure) cold noinline #0 {{
+  %place = lshr i64 %failure, {POSITION_SHIFT}
+  %low = and i64 %failure, {(1 << POSITION_SHIFT) - 1}
+  %saying = lshr i64 %low, {MESSAGE_SHIFT}
+  %kind = and i64 %failure, {STATUS_MASK}
+  %position = call ptr @library.text(ptr @library.positions, i64 %place)
+  %exception = call ptr @library.text(ptr @library.exceptions, i64 %kind)
+  %message = call ptr @library.text(ptr @library.messages, i64 %saying)
+  %room = call i64 @library.room(ptr %error)
+  call i32 (ptr, i64, ptr, ...) @snprintf(ptr %error, i64 %room, ptr @library.raised, ptr %position, \
+ptr %exception, ptr %message)
+  %positive = trunc i64 %kind to i32
+  %status = sub i32 0, %positive
+  ret i32 %status
+}}
+"""
+
+
+def definitions(failures: list[Failure], raised: Failures) -> list[str]:
+    """`@library.fail` numbers the `REFUSALS` after the failures."""
+    names = {-status: exception.__name__ for exception, status in STATUSES.items()}
+    return [
+        _table("patterns", [*map(_pattern, failures), *REFUSALS]),
+        _table("positions", (f"{position}: " if position else "" for position in raised.positions)),
+        _table("exceptions", (f"error: {names.get(kind)}" for kind in range(max(names) + 1))),
+        _table("messages", (message and f": {message}" for message in raised.messages)),
+        *(_RUN, _FREE, _REPORT),
+    ]
+
+
+def compiler_runtime() -> str:
+    """Weak and hidden, so that it neither collides with the linker's own nor leaves the library."""
+    text = support.compiler_runtime().removesuffix(support.ATTRIBUTES).replace("@support.", "@library.")
+    return text.replace("define i128 ", "define weak hidden i128 ")
+
+
+def _pattern(failure: Failure) -> str:
+    """For printf."""
+    message = failure.message.replace("%", "%%")
+    place = f"{failure.position}: ".replace("%", "%%") if failure.position else ""
+    details = ["%lld"] * failure.detail_count
+    return f"{place}error: {message.format(*details) if details else message}"
+
+
+def _table(name: str, texts: Iterable[str]) -> str:
+    lines, cells = [], []
+    for index, text in enumerate(texts):
+        data = text.encode(errors="backslashreplace") + b"\0"
+        escaped = "\\" + data.hex("\\")
+        lines.append(f'@library.{name}.{index} = private constant [{len(data)} x i8] c"{escaped}"\n')
+        cells.append(f"ptr @library.{name}.{index}")
+    return f"{''.join(lines)}@library.{name} = private constant [{len(cells)} x ptr] [{', '.join(cells)}]\n"
