@@ -130,7 +130,10 @@ class Origin:
             from xdsl_apfloat.transforms.variables import apply_plan
 
             apply_plan(
-                module, settings.plan, Rounding(Mode(settings.rounding), settings.flush, settings.saturate)
+                module,
+                settings.plan,
+                Rounding(Mode(settings.rounding), settings.flush, settings.saturate),
+                settings.seed,
             )
         if truncation := settings.truncation():
             truncation.apply(Context(), module)

@@ -57,26 +57,37 @@ def cached(inputs: object, make: Callable[[], _Result]) -> _Result:
     with recording_warnings() as issued:
         result = make()
     # Modules load on first use, so after an edit or an upgrade this process is neither old nor new.
-    if _source_stamps() == _STAMPS_AT_IMPORT and (payload := _pickled((result, issued))):
+    if _source_stamps() == _STAMPS_AT_IMPORT and (payload := _pickled((result, issued), _EntryPickler)):
         with suppress(OSError):
             _write(path, _checksum(path, payload) + payload)
     return result
 
 
-class _Pickler(pickle.Pickler):
+class _EntryPickler(pickle.Pickler):
     def reducer_override(self, value: object) -> Any:
         if isinstance(value, IRNode):
             raise pickle.PicklingError("an op would bring its whole module along")
-        # A format remembers what it has been asked, which must not show in a key.
-        return (Format, (str(value),)) if isinstance(value, Format) else NotImplemented
+        return NotImplemented
 
 
-def _pickled(value: object) -> bytes | None:
-    pickler = _Pickler(stream := io.BytesIO())
-    # Without its memo, pickle writes equal values alike, whether or not they are one object.
-    pickler.fast = True
+class _KeyPickler(_EntryPickler):
+    """Writes equal values alike, in every process."""
+
+    def __init__(self, stream: io.BytesIO) -> None:
+        super().__init__(stream)
+        # Its memo would tell one object from two that are equal.
+        self.fast = True
+
+    def persistent_id(self, value: object) -> object:
+        # A set has no fixed order, and a format remembers what it has been asked.
+        if type(value) is frozenset:
+            return tuple(sorted(map(repr, value)))
+        return str(value) if type(value) is Format else None
+
+
+def _pickled(value: object, pickler: Callable[[io.BytesIO], pickle.Pickler]) -> bytes | None:
     try:
-        pickler.dump(value)
+        pickler(stream := io.BytesIO()).dump(value)
     except (pickle.PicklingError, AttributeError, RecursionError, TypeError, ValueError):
         return None
     return stream.getvalue()
@@ -107,7 +118,7 @@ def _compiler() -> bytes:
 
 
 def _path_for(inputs: object) -> Path | None:
-    if _STAMPS_AT_IMPORT and (root := folder()) and (data := _pickled(inputs)):
+    if _STAMPS_AT_IMPORT and (root := folder()) and (data := _pickled(inputs, _KeyPickler)):
         with suppress(OSError):
             key = hashlib.sha256(_compiler() + data)
             return root / f"{key.digest()[0] % _SUBFOLDERS:x}" / f"{key.hexdigest()}.entry"
