@@ -15,7 +15,7 @@ func.func @malloc(%x: f64) -> f64 {
 }
 // CHECK:      define internal {double} @"func.square"(double [[X:%\w+]]) alwaysinline #0 {
 // CHECK-NEXT:   = fmul double [[X]], [[X]]
-// CHECK:      define internal preserve_allcc {double} @"func.rare"(double %{{\w+}}) cold noinline #0 {
+// CHECK:      define internal preserve_mostcc {double} @"func.rare"(double %{{\w+}}) cold noinline #0 {
 // CHECK-NOT:    br
 // CHECK:      define i32 @"entry.malloc"(ptr noalias %frame) #0 {
 // CHECK-NOT:    br

@@ -19,7 +19,7 @@ def definitions(name: str, callee: str, types: Sequence[str], takes_frame: bool)
     if takes_frame:
         # It counts failures, because the vectorizer refuses a callee that writes memory and reads none.
         body = f"""  %frame = inttoptr i64 %address to ptr
-  %both = call preserve_allcc {{i1, double}} {callee}({", ".join(["ptr %frame", *parameters])})
+  %both = call preserve_mostcc {{i1, double}} {callee}({", ".join(["ptr %frame", *parameters])})
   %failed = extractvalue {{i1, double}} %both, 0
   br i1 %failed, label %postpone, label %done
 postpone:
@@ -31,9 +31,9 @@ postpone:
 done:
   %result = extractvalue {{i1, double}} %both, 1"""
     else:
-        body = f"""  %one = call preserve_allcc {{double}} {callee}({", ".join(parameters)})
+        body = f"""  %one = call preserve_mostcc {{double}} {callee}({", ".join(parameters)})
   %result = extractvalue {{double}} %one, 0"""
-    scalar = f"""define internal preserve_allcc double @{name}({", ".join(["i64 %address", *parameters])}) \
+    scalar = f"""define internal preserve_mostcc double @{name}({", ".join(["i64 %address", *parameters])}) \
 cold noinline nounwind willreturn "vector-function-abi-variant"="{variants}" {{
 {body}
   ret double %result
@@ -67,7 +67,7 @@ test:
   br i1 %none, label %done, label %call
 call:
   %lane = call i32 @llvm.cttz.i32(i32 %left, i1 true)
-{extractions}  %result = call preserve_allcc double @{name}(i64 %address, {arguments})
+{extractions}  %result = call preserve_mostcc double @{name}(i64 %address, {arguments})
   %more = insertelement {doubles} %results, double %result, i32 %lane
   %below = sub i32 %left, 1
   %others = and i32 %left, %below

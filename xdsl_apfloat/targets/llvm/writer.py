@@ -52,8 +52,9 @@ def _reference(function: FuncOp) -> str:
 
 
 def _convention(function: FuncOp) -> str:
-    # The callee saves every register, so a call that is rarely made costs the hot path no spills.
-    return "preserve_allcc " if is_cold(function) else ""
+    # The callee saves the integer registers, so a rare call costs the hot path few spills. With
+    # `preserve_allcc`, LLVM 22 ends it with a `vzeroupper` that destroys the vectors it has just restored.
+    return "preserve_mostcc " if is_cold(function) else ""
 
 
 def _as_returned(types: Sequence[Scalar]) -> list[Scalar]:
@@ -175,7 +176,7 @@ class LLVMWriter(ScalarWriter):
             self.include(*fallbacks.definitions(name, _reference(callee), types, self._takes_frame[callee]))
         address = self.convert("ptrtoint", self._field(0), INDEX)
         return self.define(
-            F64, f"call preserve_allcc double @{self._fallbacks[callee]}({typed(address, *arguments)})"
+            F64, f"call preserve_mostcc double @{self._fallbacks[callee]}({typed(address, *arguments)})"
         )
 
     def define_entry(self, name: str, entry: Entry) -> None:
