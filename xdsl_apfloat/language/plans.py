@@ -1,5 +1,6 @@
 """What the studies ask of a compile, beyond one format for everything."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 from xdsl_apfloat.numerics.formats import Format
@@ -17,6 +18,14 @@ class Plan:
     """Whether `precision` scopes lose their formats, so that the whole run has one."""
     measures: bool = False
     """Whether the code reports how many floats each variable holds."""
+
+    def lacking(self, prefix: str, variables: Container[str]) -> str | None:
+        """A complaint, if the plan gives a format to what is no variable of the function with that prefix."""
+        for name, _ in self.formats:
+            own = name.removeprefix(prefix)
+            if name.startswith(prefix) and "." not in own and own not in variables:
+                return f"{prefix[:-1] or self.entry} has no variable `{own}`; tune it again"
+        return None
 
 
 def stand_in(slot: int) -> Format:

@@ -24,6 +24,7 @@ def failed(reason: str) -> Accuracy:
     return Accuracy(math.inf, reason)
 
 
+@np.errstate(all="ignore")
 def normwise_error(outputs: Any, reference: Any) -> Accuracy:
     """In the 2-norm over all their numbers, relative to the reference's.
 
@@ -115,7 +116,7 @@ def _is_finite(numbers: NDArray[Any]) -> NDArray[np.bool_]:
 
 def _norms(found: NDArray[Any], wanted: NDArray[Any]) -> tuple[Any, Any]:
     """Of their difference and of the second, as `mpfr`s, which neither overflow nor underflow."""
-    with gmpy2.context(_EXACT), np.errstate(all="ignore"):
+    with gmpy2.context(_EXACT):
         if (
             found.dtype != object
             and wanted.dtype != object

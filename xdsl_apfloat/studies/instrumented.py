@@ -41,6 +41,10 @@ def name_of(kernel: Kernel) -> str:
     return kernel.__name__ if isinstance(kernel, JitFunction) else kernel.name
 
 
+class NotHeld(NotAdjustable):
+    """The kernel's own types cannot hold a format of this run."""
+
+
 @dataclass
 class Run:
     """What one call is given besides its arguments, and what it finds."""
@@ -118,7 +122,7 @@ class _Bound:
             raise TypeError(f"@{self._function.name} takes {count} argument(s), not {len(arguments)}")
         run = self._current.run
         if not all(kind.holds(format) for kind in self._storage for format in run.formats):
-            raise NotAdjustable
+            raise NotHeld
         counters = np.zeros(1 + len(self._variables), np.int64)
         counters[0] = run.budget
         result = self._function(

@@ -4,7 +4,6 @@ import math
 import secrets
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -23,7 +22,15 @@ from xdsl_apfloat.studies.accuracy import Accuracy, failed
 from xdsl_apfloat.studies.adjustable import NotAdjustable
 from xdsl_apfloat.studies.budget import SPENT
 from xdsl_apfloat.studies.copying import Snapshot, arrays_in
-from xdsl_apfloat.studies.instrumented import Instrumented, Kernel, Run, decoded, name_of, settings_of
+from xdsl_apfloat.studies.instrumented import (
+    Instrumented,
+    Kernel,
+    NotHeld,
+    Run,
+    decoded,
+    name_of,
+    settings_of,
+)
 
 Metric = Callable[[Any, Any], float]
 
@@ -166,9 +173,15 @@ class Trials:
 
     def measure(self, choice: Choice, input_sets: Sequence[int] = (0,)) -> Accuracy:
         """The worst over these input sets."""
-        if self.is_adjustable(choice) and (code := self._shared_code(choice)):
-            with suppress(NotAdjustable, CompileError):
+        narrow = self.settings.rounding == Mode.TO_NEAREST_EVEN and all(map(is_narrow, choice.formats))
+        key = tuple(name for name, _ in choice.variables), narrow
+        try:
+            if self.is_adjustable(choice) and (code := self._shared_code(*key)):
                 return self._worst(code, choice.formats, input_sets)
+        except NotHeld:
+            pass
+        except (NotAdjustable, CompileError):
+            self._adjustable[key] = None
         return self.measure_alone(choice, input_sets)
 
     def measure_alone(self, choice: Choice, input_sets: Sequence[int]) -> Accuracy:
@@ -182,20 +195,12 @@ class Trials:
                 refusal = error
         return failed(f"cannot compile: {refusal.message}")
 
-    def _shared_code(self, choice: Choice) -> Instrumented | None:
-        names = tuple(name for name, _ in choice.variables)
-        narrow = self.settings.rounding == Mode.TO_NEAREST_EVEN and all(map(is_narrow, choice.formats))
+    def _shared_code(self, names: tuple[str, ...], narrow: bool) -> Instrumented | None:
         with self._lock:
             if (names, narrow) not in self._adjustable:
-                marked = Choice(
-                    stand_in(0), tuple((name, stand_in(slot)) for slot, name in enumerate(names, 1))
-                )
-                self._adjustable[names, narrow] = None
-                with suppress(NotAdjustable, CompileError):
-                    settings = settings_for(self.kernel, self.settings, marked)
-                    self._adjustable[names, narrow] = Instrumented(
-                        self.kernel, settings, len(names) + 1, narrow
-                    )
+                variables = tuple((name, stand_in(slot)) for slot, name in enumerate(names, 1))
+                settings = settings_for(self.kernel, self.settings, Choice(stand_in(0), variables))
+                self._adjustable[names, narrow] = Instrumented(self.kernel, settings, len(names) + 1, narrow)
             return self._adjustable[names, narrow]
 
     def _worst(self, code: Instrumented, formats: Sequence[Format], input_sets: Sequence[int]) -> Accuracy:

@@ -34,7 +34,7 @@ def study(
 ) -> Any:
     from xdsl_apfloat.errors import OptionError
 
-    given = {name: value for name, value in vars(options).items() if value != _DEFAULTS.get(name, value)}
+    given = {name: value for name, default in _DEFAULTS.items() if (value := vars(options)[name]) != default}
     try:
         return call.attempt(
             partial(function, call.function, steps=options.steps, progress=options.progress, **given, **more)

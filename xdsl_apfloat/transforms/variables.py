@@ -53,6 +53,8 @@ def apply_plan(module: ModuleOp, plan: Plan, rounding: Rounding, seed: int | Non
         if isinstance(op, memref.CopyOp):
             expand_copy(op)
     variables = _variables_of(module, plan.entry)
+    if complaint := plan.lacking("", variables):
+        raise CompileError(complaint, symbols.functions_of(module)[plan.entry])
     if plan.measures:
         for name, variable in variables.items():
             for value in variable.values:

@@ -8,6 +8,7 @@ from xdsl.ir import Block, Region, SSAValue
 
 from xdsl_apfloat.dialects import pydm
 from xdsl_apfloat.dialects.pydm.control import options_attribute
+from xdsl_apfloat.errors import CompileError
 from xdsl_apfloat.frontend.python.emitter import Module
 from xdsl_apfloat.frontend.python.names import Definition
 from xdsl_apfloat.frontend.python.statements import Statements
@@ -30,6 +31,8 @@ class PlannedStatements(Statements):
         super().__init__(module, definition, entry, locals_)
         self._formats, self._measures, self._prefix = dict(plan.formats), plan.measures, prefix
         self._origin: str | None = None
+        if complaint := plan.lacking(prefix, locals_):
+            raise CompileError(complaint, self.location)
 
     def body(self, parameters: Sequence[str], nodes: list[ast.stmt]) -> None:
         loans = []
