@@ -3,10 +3,17 @@
 import argparse
 from collections.abc import Sequence
 
-from xdsl_apfloat.tools import explain, formats, run, sweep, tune
+from xdsl_apfloat.tools import build, explain, formats, run, sweep, tune
 from xdsl_apfloat.tools.command import Command
 
-_SUBCOMMANDS = {"run": run, "explain": explain, "sweep": sweep, "tune": tune, "formats": formats}
+_SUBCOMMANDS = {
+    "run": run,
+    "explain": explain,
+    "sweep": sweep,
+    "tune": tune,
+    "build": build,
+    "formats": formats,
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -33,6 +33,11 @@ def add_call_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="a number, a nested list of numbers, or a .npy file",
     )
+    add_rounding_arguments(parser)
+    parser.add_argument("--engine", choices=["jit", "interpreter"], default="jit", help="jit is the faster")
+
+
+def add_rounding_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--rounding",
         metavar="R",
@@ -52,7 +57,6 @@ def add_call_arguments(parser: argparse.ArgumentParser) -> None:
         "--mode", choices=["op", "mem"], default="op", help="mem moves memory to the format too"
     )
     parser.add_argument("--lowering", choices=["auto", "integer"], default="auto", help="auto is the faster")
-    parser.add_argument("--engine", choices=["jit", "interpreter"], default="jit", help="jit is the faster")
 
 
 def add_format_arguments(parser: argparse.ArgumentParser) -> None:

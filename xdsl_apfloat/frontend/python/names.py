@@ -91,7 +91,7 @@ def recognize(value: Any) -> object:
         return value.as_callee
     if callable(value) and isinstance(name := getattr(value, "__name__", None), str):
         for module in (*_KNOWN_MODULES, *_OUR_LANGUAGE):
-            if module in sys.modules and vars(sys.modules[module]).get(name) is value:
+            if sys.modules.get(module) and vars(sys.modules[module]).get(name) is value:
                 return external(f"{module}.{name}")
     if type(value).__module__ == "numpy.dtypes":
         return External(f"numpy.{value.name}")
