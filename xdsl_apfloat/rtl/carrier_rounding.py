@@ -19,9 +19,6 @@ from xdsl_apfloat.numerics.rounding import NEAREST, Mode, Rounding
 from xdsl_apfloat.rtl.encoding import is_nan_code, points_outward, round_off, with_sign
 from xdsl_apfloat.rtl.exactness import only_selects
 
-# With so few exponent bits, subnormal numbers are too common for a branch on them to be predicted.
-_NARROW_EXPONENT = 4
-
 
 class Pace(IntEnum):
     """How a result is waited for. The bits are the same."""
@@ -152,6 +149,11 @@ def round_without_underflow(x: float, format: Static[Format], rounding: Static[R
     return finish(rounded, abs(rounded) > format.limits.largest, x, format, rounding)
 
 
+def is_mostly_normal(format: Format) -> bool:
+    """Whether subnormal numbers are rare enough for a branch on them to be predicted."""
+    return format.exponent_bits >= 4
+
+
 @runtime
 def is_ordinary(x: float, format: Static[Format]) -> bool:
     """Whether it lies in the format's normal range, or is a zero that keeps its sign."""
@@ -166,7 +168,7 @@ def round_in_a_chain(x: float, format: Static[Format], rounding: Static[Rounding
 
     The range test is a predicted branch, and so lies off the critical path.
     """
-    if is_native(format, rounding) or format.exponent_bits <= _NARROW_EXPONENT:
+    if is_native(format, rounding) or not is_mostly_normal(format):
         return round_to_format(x, format, rounding)
     if is_ordinary(x, format):
         if can_split(format, rounding.mode):
@@ -178,7 +180,7 @@ def round_in_a_chain(x: float, format: Static[Format], rounding: Static[Rounding
 @runtime
 def round_again(x: float, format: Static[Format], rounding: Static[Rounding]) -> float:
     """Takes no time at all, behind a predicted branch, if x is in the format."""
-    if format == DOUBLE or format.exponent_bits <= _NARROW_EXPONENT:
+    if format == DOUBLE or not is_mostly_normal(format):
         return round_to_format(x, format, rounding)
     if (
         is_ordinary(x, format)

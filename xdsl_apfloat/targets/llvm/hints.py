@@ -8,6 +8,7 @@ from xdsl.dialects import arith, func
 from xdsl.ir import Block, Operation
 
 from xdsl_apfloat.lowering.innermost import LOOPS, innermost_loops, rounds_of
+from xdsl_apfloat.rtl.carrier_rounding import round_by_splitting
 from xdsl_apfloat.transforms.graphs import postorder
 from xdsl_apfloat.transforms.symbols import callee_of, functions_of
 
@@ -68,6 +69,11 @@ class Hints:
             if not isinstance(op, arith.ConstantOp | func.ReturnOp):
                 size += times * (sum(self._sizes.get(callee, _NEVER) for callee in self._callees([op])) or 1)
         return min(size, _NEVER)
+
+
+def has_exact_products(function: func.FuncOp) -> bool:
+    """Whether its fused ops may be taken apart, on a processor that would otherwise call a library."""
+    return function.sym_name.data.startswith(f"rtl$carrier_rounding.{round_by_splitting.__name__}$")
 
 
 def is_cold(function: func.FuncOp) -> bool:

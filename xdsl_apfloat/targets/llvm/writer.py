@@ -16,7 +16,7 @@ from xdsl.ir import Block
 
 from xdsl_apfloat.targets.llvm import fallbacks, support
 from xdsl_apfloat.targets.llvm.frame import Field, slot_offsets, slot_size
-from xdsl_apfloat.targets.llvm.hints import Hints, is_cold
+from xdsl_apfloat.targets.llvm.hints import Hints, has_exact_products, is_cold
 from xdsl_apfloat.targets.llvm.scalars import ScalarWriter, structure, type_name, typed
 from xdsl_apfloat.targets.walker.module import Entry
 from xdsl_apfloat.targets.walker.writer import (
@@ -92,6 +92,10 @@ class LLVMWriter(ScalarWriter):
     def text(self) -> str:
         kept = fallbacks.keep_alive(self._fallbacks.values())
         return "\n".join([*self.definitions, *kept, support.ATTRIBUTES])
+
+    def compute(self, operation: str, *operands: Value) -> Value:
+        may_split = operation == "fma" and has_exact_products(self._function)
+        return super().compute("fmuladd" if may_split else operation, *operands)
 
     # Functions
 
