@@ -98,6 +98,16 @@ def view(array: Any, shape: tuple[int, ...], steps: tuple[int, ...]) -> Any:
     only_when_compiled()
 
 
+def may_overlap(first: Any, second: Any) -> bool:
+    """False for two arrays that are known to share no memory."""
+    only_when_compiled()
+
+
+def can_take_turns() -> bool:
+    """Whether separate sums may take turns, waiting in a float64 array, and give the same results."""
+    only_when_compiled()
+
+
 def result_dtype(operation: Any, *operands: Any) -> Any:
     """The dtype in which NumPy would apply the operation to these arrays and numbers."""
     only_when_compiled()
