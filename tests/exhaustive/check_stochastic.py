@@ -30,7 +30,9 @@ def near_a_double(rng):
 def test_at_thresholds(op, repeat, monkeypatch):
     rng = seeded("every stochastic op", op, repeat)
     if rng.random() < 0.3:
-        monkeypatch.setattr("xdsl_apfloat.lowering.floats.chained_ops", lambda ops: dict.fromkeys(ops, Pace.CHAINED))
+        monkeypatch.setattr(
+            "xdsl_apfloat.lowering.floats.chained_ops", lambda ops: dict.fromkeys(ops, Pace.CHAINED)
+        )
     case = random_case(rng, op, oracle.random_format if repeat % 2 else near_a_double)._replace(
         mode="stochastic"
     )

@@ -58,5 +58,7 @@ def test_a_quarter_rounds_up_for_the_top_quarter_of_the_bits():
 
 @pytest.mark.parametrize(("op", "format"), [("add", "e8m7"), ("mul", "e11m30"), ("div", "e5m10fnuz")])
 def test_the_form_for_chains(op, format, monkeypatch):
-    monkeypatch.setattr("xdsl_apfloat.lowering.floats.chained_ops", lambda ops: dict.fromkeys(ops, Pace.CHAINED))
+    monkeypatch.setattr(
+        "xdsl_apfloat.lowering.floats.chained_ops", lambda ops: dict.fromkeys(ops, Pace.CHAINED)
+    )
     check(Case(op, (format, format), format, "stochastic"), seeded("chains", op), 200, ["auto"])

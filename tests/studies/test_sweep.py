@@ -51,13 +51,30 @@ def compiles(monkeypatch):
     return counts
 
 
-def test_a_grid_takes_three_compiles(compiles):
+def test_a_grid_takes_two_compiles(compiles):
     rows = ap.sweep(dot, X, Y, formats="e4m3fn", exponent_bits=[3, 5, 11], mantissa_bits=range(2, 21, 3))
     names = ["e4m3fn", *(f"e{e}m{m}" for e in (3, 5, 11) for m in range(2, 21, 3))]
     assert [str(row.format) for row in rows] == names
     assert [row.error for row in rows] == pytest.approx(list(map(error_of_dot, names)), rel=1e-6)
     assert {row.reason for row in rows if row.error == math.inf} == {"a result is infinite"}
+    assert compiles == [0, 1]
+
+
+def test_long_runs_get_faster_code_for_narrow_formats(compiles):
+    rows = ap.sweep(dot, np.ones(300_000), np.ones(300_000), formats=["bf16", "e11m8", "f16"])
+    assert [row.error for row in rows] == pytest.approx([1 - reach / 300_000 for reach in (256, 512, 2048)])
     assert compiles == [0, 1, 1]
+
+
+def by_chance(x):
+    with ap.precision(rounding="stochastic"):
+        return x / 3
+
+
+def test_a_scope_may_rule_out_sharing(compiles):
+    rows = ap.sweep(by_chance, 1.0, formats=["e8m19", "e8m20"], seed=1, metric=lambda found, _: found)
+    assert [row.error for row in rows] == [ap.jit(by_chance, format=row.format, seed=1)(1.0) for row in rows]
+    assert compiles == [0, 1, 0]
 
 
 def test_wide_formats_have_a_wider_reference():
@@ -128,9 +145,7 @@ def test_a_failure_says_why(kernel, argument, reason):
 
 
 def test_a_reference_that_fails_is_an_error():
-    with pytest.raises(
-        ap.ExecutionError, match="the reference run, in e11m52, has not ended after 1,000 steps"
-    ):
+    with pytest.raises(ap.ExecutionError, match="the reference run has not ended after 1,000 steps"):
         ap.sweep(count_up, 0.0, formats="bf16", steps=1000)
     with pytest.raises(ValueError, match="would need 612 bits"):
         ap.sweep(count_up, 1.0, formats="e15m300")

@@ -23,11 +23,11 @@ from xdsl.traits import IsolatedFromAbove
 from xdsl_apfloat.dialects.apfloat import RandomOp
 from xdsl_apfloat.errors import CompileError
 from xdsl_apfloat.lowering.linker import Linker
-from xdsl_apfloat.lowering.variants import _with_callers as with_callers
 from xdsl_apfloat.numerics.randomness import RESEED
 from xdsl_apfloat.rtl import randomness
 from xdsl_apfloat.transforms import symbols
 from xdsl_apfloat.transforms.editing import Cursor, replace
+from xdsl_apfloat.transforms.parameters import with_callers
 from xdsl_apfloat.transforms.wrapping import wrap
 
 _CELL = MemRefType(i64, [])

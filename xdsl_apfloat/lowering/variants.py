@@ -25,6 +25,7 @@ from xdsl_apfloat.rtl import heap
 from xdsl_apfloat.transforms import symbols
 from xdsl_apfloat.transforms.editing import Cursor, defined_by, replace, set_type
 from xdsl_apfloat.transforms.loops import each_element
+from xdsl_apfloat.transforms.parameters import with_callers
 
 HEAP = MemRefType(i8, [DYNAMIC_INDEX])
 CALLER_OWNS_HEAP = "variant.caller_owns_heap"
@@ -42,7 +43,7 @@ def lower_variants(table: Operation) -> None:
         if op.dialect_name() == "variant":
             raise CompileError(f"{op.name} needs a heap, and so belongs in a func.func", op)
     exposing = {name for name, function in functions.items() if _shows_heap(function)}
-    users = _with_callers({name for name, ops in contents.items() if any(map(_uses_heap, ops))}, contents)
+    users = with_callers({name for name, ops in contents.items() if any(map(_uses_heap, ops))}, contents)
     if (
         not users
         and not exposing
@@ -74,20 +75,6 @@ def _uses_heap(op: Operation) -> bool:
     if isinstance(op, variant.BoxOp | variant.UnboxOp):
         return variant.LIST in (*op.operand_types, *op.result_types)
     return op.dialect_name() == "variant" and not isinstance(op, variant.TypeCodeOp | variant.ListNullOp)
-
-
-def _with_callers(names: set[str], contents: dict[str, list[Operation]]) -> set[str]:
-    callers: dict[str, list[str]] = {}
-    for name, ops in contents.items():
-        for op in ops:
-            if isinstance(op, func.CallOp):
-                callers.setdefault(symbols.callee_of(op), []).append(name)
-    pending = list(names)
-    while pending:
-        new = set(callers.get(pending.pop(), ())) - names
-        names |= new
-        pending += new
-    return names
 
 
 def _words_of(cursor: Cursor, bytes_: SSAValue) -> SSAValue:

@@ -16,9 +16,9 @@ from xdsl_apfloat.numerics.formats import DOUBLE, Format
 from xdsl_apfloat.numerics.operations import SELECTING
 from xdsl_apfloat.numerics.rounding import Mode, Rounding
 from xdsl_apfloat.rtl import adjustable
-from xdsl_apfloat.studies.parameters import append_parameters
 from xdsl_apfloat.transforms.editing import Cursor, defined_by, replace, set_type
 from xdsl_apfloat.transforms.movable import element_of
+from xdsl_apfloat.transforms.parameters import append_parameters, contents_of
 
 CONSTANT_TYPES = (f64, f64, i64)
 _ROUND_TWICE = ("add", "sub", "mul", "div", "sqrt")
@@ -38,24 +38,33 @@ def storage_formats(module: ModuleOp) -> set[Format]:
 
 
 class Adjuster:
-    """Every function takes the `Constants` of each slot's format, after its own arguments."""
+    """The entry point then takes the `Constants` of each slot's format, after its own arguments."""
 
     def __init__(self, module: ModuleOp, slot_count: int, is_narrow: bool) -> None:
         self._module, self._is_narrow, self._linker = module, is_narrow, Linker(module)
-        self._slots: dict[Attribute, int] = {FloatType(stand_in(slot)): slot for slot in range(slot_count)}
+        self._constants: dict[Attribute, dict[str, tuple[SSAValue, ...]]] = {
+            FloatType(stand_in(slot)): {} for slot in range(slot_count)
+        }
+        """For each stand-in, by function."""
+        self._slots = self._constants.keys()
 
-    def apply(self) -> None:
+    def apply(self, entry: str) -> set[Rounding]:
+        """Gives the roundings that the real formats have to allow."""
         for op in list(self._module.walk()):
             if isinstance(op, PairOp):
                 replace(op, *map(Cursor.before(op).value, op.parts()))
-        functions = append_parameters(self._module, CONSTANT_TYPES * len(self._slots))
+        contents = contents_of(self._module)
         marked = [
-            (function, op, op.operand_types, op.result_types[0])
-            for function in functions
-            for op in function.walk()
+            (name, op, op.operand_types, op.result_types[0])
+            for name, ops in contents.items()
+            for op in ops
             if isinstance(op, ComputeOp | ConstantOp)
-            and not self._slots.keys().isdisjoint((*op.operand_types, *op.result_types))
+            and not self._slots.isdisjoint((*op.operand_types, *op.result_types))
         ]
+        for slot in self._slots:
+            users = {name for name, _, kinds, kind in marked if slot in (*kinds, kind)}
+            self._constants[slot] = append_parameters(self._module, contents, {entry, *users}, CONSTANT_TYPES)
+        roundings = {op.settings for _, op, _, _ in marked if isinstance(op, ComputeOp)}
         self._retype()
         for function, op, kinds, result_kind in marked:
             cursor = Cursor.before(op)
@@ -65,6 +74,7 @@ class Adjuster:
                 raise NotAdjustable
             else:
                 replace(op, cursor.value(ConstantOp(0, _CARRIER)))
+        return roundings
 
     def _retype(self) -> None:
         @cache
@@ -85,7 +95,7 @@ class Adjuster:
     def _compute(
         self,
         cursor: Cursor,
-        function: func.FuncOp,
+        function: str,
         op: ComputeOp,
         kinds: Sequence[Attribute],
         kind: Attribute,
@@ -97,10 +107,9 @@ class Adjuster:
         def adjusted(
             runtime: Callable[..., float], value: SSAValue, slot: Attribute, *statics: object
         ) -> SSAValue:
-            start = len(CONSTANT_TYPES) * (self._slots[slot] - len(self._slots))
             double = cursor.value(build("cast", [value], f64))
             (result,) = self._linker.call_at(
-                cursor, runtime, double, function.args[start:][: len(CONSTANT_TYPES)], *statics
+                cursor, runtime, double, self._constants[slot][function], *statics
             )
             return cursor.value(build("cast", [result], _CARRIER))
 

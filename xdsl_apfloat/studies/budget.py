@@ -20,32 +20,32 @@ from xdsl.ir import Block, BlockArgument, Operation, OpResult, Region, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.rewriter import InsertPoint
 
-from xdsl_apfloat.studies.parameters import append_parameters
 from xdsl_apfloat.transforms import symbols
 from xdsl_apfloat.transforms.editing import Cursor, replace
 from xdsl_apfloat.transforms.graphs import on_cycles, postorder
+from xdsl_apfloat.transforms.parameters import append_parameters, contents_of
 from xdsl_apfloat.transforms.variables import MeasureOp
 
 SPENT = "the budget of steps is spent"
+_COUNTERS = MemRefType(i64, [DYNAMIC_INDEX])
 _UNSIGNED_LESS = arith.CMPI_COMPARISON_OPERATIONS.index("ult")
 
 
-def count_steps(module: ModuleOp) -> list[str]:
-    """Every function then takes counters: the steps that are left, and the size of each measured variable.
+def count_steps(module: ModuleOp, entry: str) -> list[str]:
+    """The entry point then takes counters: the steps that are left, and the size of each measured variable.
 
     Gives the names of those variables.
     """
-    functions = {
-        each.sym_name.data: each for each in append_parameters(module, [MemRefType(i64, [DYNAMIC_INDEX])])
-    }
+    contents, functions = contents_of(module), symbols.functions_of(module)
     calls = {
-        name: [callee for op in function.walk() for callee in symbols.references(op) if callee in functions]
-        for name, function in functions.items()
+        name: [callee for op in ops for callee in symbols.references(op) if callee in contents]
+        for name, ops in contents.items()
     }
     recursive, variables = on_cycles(calls), dict[str, int]()
-    for name, function in functions.items():
-        counters = function.args[-1]
-        for op in list(function.walk()):
+    counting = {name for name, ops in contents.items() if any(map(_may_count, ops))}
+    added = append_parameters(module, contents, {entry, *recursive, *counting}, [_COUNTERS])
+    for name, (counters,) in added.items():
+        for op in contents[name]:
             if isinstance(op, MeasureOp):
                 _record(op, counters, variables.setdefault(op.variable.data, len(variables) + 1))
             elif isinstance(op, scf.ForOp | affine.ForOp):
@@ -55,8 +55,13 @@ def count_steps(module: ModuleOp) -> list[str]:
             for region in op.regions:
                 _charge_branch_loops(region, counters)
         if name in recursive:
-            _charge(Cursor(InsertPoint.at_start(function.body.blocks[0]), function.location), counters)
+            _charge(Cursor.after_definition(counters, functions[name].location), counters)
     return list(variables)
+
+
+def _may_count(op: Operation) -> bool:
+    is_counted = isinstance(op, MeasureOp | scf.ForOp | affine.ForOp | scf.WhileOp)
+    return is_counted or any(map(_latches_in, op.regions))
 
 
 def _record(op: MeasureOp, counters: SSAValue, position: int) -> None:
@@ -110,15 +115,22 @@ def _predecessors(block: Block) -> list[Block]:
     return [use.operation.parent for use in block.uses if use.operation.parent]
 
 
-def _charge_branch_loops(region: Region, counters: SSAValue) -> None:
-    """Every cycle has an edge that goes against the order of a depth-first search."""
+def _latches_in(region: Region) -> dict[Block, list[Block]]:
+    """The blocks that lead back to each head of a loop.
+
+    Every cycle has an edge that goes against the order of a depth-first search.
+    """
     order = {block: number for number, block in enumerate(postorder(list(region.blocks)[:1], _successors))}
     latches = defaultdict[Block, list[Block]](list)
     for block in order:
         for successor in _successors(block):
             if order[successor] >= order[block]:
                 latches[successor].append(block)
-    for head, ends in latches.items():
+    return latches
+
+
+def _charge_branch_loops(region: Region, counters: SSAValue) -> None:
+    for head, ends in _latches_in(region).items():
         assert head.last_op is not None
         body = {head, *postorder(ends, lambda block: [] if block is head else _predecessors(block))}  # noqa: B023
         if (limit := _limit_of(head, body)) is None:

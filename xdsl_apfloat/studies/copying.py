@@ -77,6 +77,11 @@ def arrays_in(arguments: tuple[Any, ...]) -> Iterator[NDArray[Any]]:
             yield value
 
 
+def lists_in(arguments: tuple[Any, ...]) -> list[list[Any]]:
+    nested = [each for value in arguments if isinstance(value, tuple) for each in lists_in(value)]
+    return [value for value in arguments if isinstance(value, list)] + nested
+
+
 def _array_at(place: _Placed, memories: list[NDArray[np.uint8]]) -> NDArray[Any]:
     array = np.ndarray(place.shape, place.dtype, memories[place.memory], place.offset, place.strides)
     array.flags.writeable = place.is_writable

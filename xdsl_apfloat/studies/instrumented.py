@@ -17,7 +17,8 @@ from xdsl_apfloat.dialects.apfloat.attributes import format_of, is_float
 from xdsl_apfloat.errors import quoting
 from xdsl_apfloat.lowering.variants import lower_variants
 from xdsl_apfloat.numerics.formats import Format
-from xdsl_apfloat.rtl.adjustable import constants_of
+from xdsl_apfloat.numerics.rounding import Rounding
+from xdsl_apfloat.rtl.adjustable import can_adjust_to, constants_of
 from xdsl_apfloat.studies.adjustable import CONSTANT_TYPES, Adjuster, NotAdjustable, storage_formats
 from xdsl_apfloat.studies.budget import count_steps
 from xdsl_apfloat.transforms import symbols
@@ -41,8 +42,8 @@ def name_of(kernel: Kernel) -> str:
     return kernel.__name__ if isinstance(kernel, JitFunction) else kernel.name
 
 
-class NotHeld(NotAdjustable):
-    """The kernel's own types cannot hold a format of this run."""
+class NotThisFormat(NotAdjustable):
+    """The code is fine for other formats, but its types or its roundings rule out one of these."""
 
 
 @dataclass
@@ -92,14 +93,20 @@ class Instrumented:
         for symbol, function in symbols.functions_of(module).items():
             if symbol != name:
                 function.sym_visibility = StringAttr("private")
-        variables = count_steps(module)
+        variables = count_steps(module, name)
         lower_variants(module)
-        if self._slot_count:
-            Adjuster(module, self._slot_count, self._is_narrow).apply()
+        roundings = (
+            Adjuster(module, self._slot_count, self._is_narrow).apply(name) if self._slot_count else set()
+        )
         # An index may come from a float. Compiled Python checks its own.
         program = Program(module, self._settings.engine, self._settings.lowering, checked=not is_python)
         return _Bound(
-            program[name], self._current, variables, storage, 1 + len(CONSTANT_TYPES) * self._slot_count
+            program[name],
+            self._current,
+            variables,
+            storage,
+            roundings,
+            1 + len(CONSTANT_TYPES) * self._slot_count,
         )
 
 
@@ -107,9 +114,16 @@ class _Bound:
     """Adds the arguments that instrumenting added."""
 
     def __init__(
-        self, function: Function, current: _Current, variables: list[str], storage: set[Format], added: int
+        self,
+        function: Function,
+        current: _Current,
+        variables: list[str],
+        storage: set[Format],
+        roundings: set[Rounding],
+        added: int,
     ) -> None:
         self._function, self._current, self._variables, self._storage = function, current, variables, storage
+        self._roundings = roundings
         self.parameter_types = function.parameter_types[:-added]
         self._writes = [
             index in function.written
@@ -117,12 +131,16 @@ class _Bound:
             if isinstance(kind, MemRefType)
         ]
 
+    def _allows(self, format: Format) -> bool:
+        is_held = all(kind.holds(format) for kind in self._storage)
+        return is_held and all(can_adjust_to(format, rounding) for rounding in self._roundings)
+
     def __call__(self, *arguments: Any) -> Any:
         if len(arguments) != (count := len(self.parameter_types)):
             raise TypeError(f"@{self._function.name} takes {count} argument(s), not {len(arguments)}")
         run = self._current.run
-        if not all(kind.holds(format) for kind in self._storage for format in run.formats):
-            raise NotHeld
+        if not all(map(self._allows, run.formats)):
+            raise NotThisFormat
         counters = np.zeros(1 + len(self._variables), np.int64)
         counters[0] = run.budget
         result = self._function(

@@ -26,7 +26,9 @@ class Workers:
         self.trials, self.bar, self._executor = trials, bar, executor
         self._threads = ThreadPoolExecutor(cpu_count())
 
-    def measure(self, choices: Sequence[Choice], input_sets: Sequence[int] = (0,)) -> list[Accuracy]:
+    def measure(
+        self, choices: Sequence[Choice], input_sets: Sequence[int] = (0,), limit: float = math.inf
+    ) -> list[Accuracy]:
         """In order. Compiled code runs in threads, but compiling holds Python's lock and needs processes."""
         unshared = [choice for choice in choices if not self.trials.is_adjustable(choice)]
         executor, remote = self._executor, list(choices) if self._executor else []
@@ -40,9 +42,9 @@ class Workers:
             count = math.isqrt(len(remote) - 1) + 1 if remote else 0
             for batch in (remote[start::count] for start in range(count)):
                 assert executor is not None
-                batches[executor.submit(_measure_remotely, self._pickled, batch, input_sets)] = batch
+                batches[executor.submit(_measure_remotely, self._pickled, batch, input_sets, limit)] = batch
             for choice in dict.fromkeys(choices).keys() - set(remote):
-                batches[self._threads.submit(_measure, self.trials, [choice], input_sets)] = [choice]
+                batches[self._threads.submit(_measure, self.trials, [choice], input_sets, limit)] = [choice]
             found: dict[Choice, Accuracy] = {}
             for future in as_completed(batches):
                 found.update(zip(batches[future], future.result(), strict=True))
@@ -92,8 +94,10 @@ def cpu_count() -> int:
     return int(cpu_count())
 
 
-def _measure(trials: Trials, choices: Sequence[Choice], input_sets: Sequence[int]) -> list[Accuracy]:
-    return [trials.measure(choice, input_sets) for choice in choices]
+def _measure(
+    trials: Trials, choices: Sequence[Choice], input_sets: Sequence[int], limit: float
+) -> list[Accuracy]:
+    return [trials.measure(choice, input_sets, limit) for choice in choices]
 
 
 def _measure_remotely(pickled: bytes, *batch: Any) -> list[Accuracy]:

@@ -7,8 +7,9 @@ from typing import Any
 from xdsl_apfloat.errors import OptionError
 from xdsl_apfloat.numerics.formats import Format
 from xdsl_apfloat.studies.instrumented import as_kernel, name_of
+from xdsl_apfloat.studies.reference import Metric
 from xdsl_apfloat.studies.sweep.table import Row, Sweep
-from xdsl_apfloat.studies.trials import Choice, Metric, Trials
+from xdsl_apfloat.studies.trials import Choice, Trials
 from xdsl_apfloat.studies.workers import working_on
 
 _USUAL_FORMATS = ("e4m3fn", "e5m2", "bf16", "f16", "tf32", "f32", "f64")

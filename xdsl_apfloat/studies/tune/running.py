@@ -11,7 +11,8 @@ from xdsl_apfloat.errors import OptionError
 from xdsl_apfloat.numerics.formats import DOUBLE, Format
 from xdsl_apfloat.studies.accuracy import Accuracy
 from xdsl_apfloat.studies.instrumented import as_kernel, name_of
-from xdsl_apfloat.studies.trials import Choice, Metric, Trials
+from xdsl_apfloat.studies.reference import Metric
+from xdsl_apfloat.studies.trials import Choice, Trials
 from xdsl_apfloat.studies.tune.result import SAVED_OPTIONS, Tuning
 from xdsl_apfloat.studies.tune.search import Search
 from xdsl_apfloat.studies.workers import working_on

@@ -1,10 +1,12 @@
 """The searches of `tune`. Error does not fall steadily with the width, so they believe only what they ran."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from itertools import groupby
 
 from xdsl_apfloat.numerics.formats import DOUBLE, Format
+from xdsl_apfloat.rtl.adjustable import is_narrow
 from xdsl_apfloat.studies.accuracy import Accuracy
 from xdsl_apfloat.studies.trials import Choice
 
@@ -14,7 +16,7 @@ Assignment = dict[str, Format]
 _SHARED_MANTISSA_BITS = 50
 # Two more bits cannot be expected to gain more than this.
 _NEAR_MISS = 64
-_FORMATS_AT_ONCE = 4
+_FORMATS_AT_ONCE, _ROOMY_MANTISSA_BITS = 4, 19
 
 
 @cache
@@ -25,7 +27,7 @@ def _plain(exponent_bits: int, mantissa_bits: int) -> Format:
 class Search:
     def __init__(
         self,
-        measure: Callable[[Sequence[Choice]], list[Accuracy]],
+        measure: Callable[..., list[Accuracy]],
         tolerance: float,
         storage: Iterable[Format],
     ) -> None:
@@ -39,12 +41,14 @@ class Search:
             for mantissa_bits in range(1, DOUBLE.mantissa_bits + 1)
             if all(kind.holds(format := _plain(exponent_bits, mantissa_bits)) for kind in self._storage)
         ]
-        self._shared = [each for each in self._formats if each.mantissa_bits <= _SHARED_MANTISSA_BITS]
+        self._shared = {each for each in self._formats if each.mantissa_bits <= _SHARED_MANTISSA_BITS}
 
     def _best(self, choices: Sequence[Choice]) -> Choice | None:
         """Of those that meet the tolerance, the one with the least error."""
+        # A message or the test for a near miss may want all of a uniform format's error.
+        limit = self._tolerance if choices and choices[0].variables else math.inf
         new = [choice for choice in dict.fromkeys(choices) if choice not in self.found]
-        self.found.update(zip(new, self._measure(new), strict=True))
+        self.found.update(zip(new, self._measure(new, limit=limit), strict=True))
         passing = (choice for choice in choices if self.found[choice].error <= self._tolerance)
         return min(passing, key=lambda choice: self.found[choice].error, default=None)
 
@@ -66,6 +70,9 @@ class Search:
         if uniform not in self._shared:
             # The ops outside assignments may do with less. If they cannot, no choice passes.
             self._rest = _plain(uniform.exponent_bits, _SHARED_MANTISSA_BITS)
+        # Narrow formats share faster code, and are room enough where the uniform one is well within them.
+        is_roomy = is_narrow(uniform) and uniform.mantissa_bits <= _ROOMY_MANTISSA_BITS
+        self._shared = {each for each in self._shared if is_narrow(each) or not is_roomy}
         widest = max(self._shared, key=lambda format: (format.width, format.exponent_bits))
         starts = [dict.fromkeys(sizes, format) for format in (widest, self._rest)]
         ends = [self._descend(start) for start in starts if self._best([self._choice(start)])]
