@@ -63,7 +63,7 @@ def blaming(op: Operation) -> Iterator[None]:
     """For a fault that shows only when the op is taken apart."""
     try:
         yield
-    except VerifyException as error:
+    except (VerifyException, LookupError) as error:
         raise CompileError(f"{op.name}: {summary(error)}", op) from None
 
 

@@ -59,5 +59,15 @@ def lower_to_floats(module: ModuleOp) -> None:
         lower_matrices(table)
 
 
+def lower_for_targets(module: ModuleOp) -> None:
+    """Leaves only what a target writes: scalar ops of ours, and those of MLIR that processors have."""
+    from xdsl_apfloat.lowering.arrays import expand_arrays
+    from xdsl_apfloat.transforms.op_mode import emulate_small_floats
+
+    expand_arrays(module)
+    lower_to_floats(module)
+    emulate_small_floats(module)
+
+
 def lower(module: ModuleOp, lowering: str = "auto") -> None:
     LowerPass(lowering).apply(Context(), module)

@@ -18,6 +18,7 @@ from xdsl_apfloat.dialects.apfloat.attributes import format_of
 from xdsl_apfloat.errors import CompileError
 from xdsl_apfloat.numerics.formats import Format
 from xdsl_apfloat.transforms.editing import defined_by
+from xdsl_apfloat.transforms.lanes import VECTOR_STORES
 from xdsl_apfloat.transforms.movable import element_of
 from xdsl_apfloat.transforms.moving import Selects
 from xdsl_apfloat.transforms.retyping import only_routes
@@ -33,8 +34,11 @@ _VIEWS = {
     "memref.expand_shape",
     "memref.extract_strided_metadata",
     "memref.memory_space_cast",
+    "memref.realloc",
     "memref.reinterpret_cast",
+    "memref.reshape",
     "memref.subview",
+    "memref.transpose",
 }
 
 
@@ -113,11 +117,13 @@ class BufferAnalysis:
 
     def _note_uses(self, op: Operation, functions: dict[str, func.FuncOp]) -> None:
         touched = [self.of[value] for value in (*op.operands, *defined_by(op)) if value in self.of]
-        if op.name in (*STORES, "linalg.generic", "linalg.reduce"):
+        if op.name in (*STORES, "linalg.generic"):
             for value in op.operands[-written_count(op) :] if op.name not in STORES else op.operands[1:2]:
                 if value in self.of:
                     self.of[value].is_written = True
             return
+        if op.name in VECTOR_STORES and (array := op.operands[VECTOR_STORES[op.name]]) in self.of:
+            self.of[array].is_written = True
         is_ours = isinstance(op, func.CallOp) and callee_of(op) in functions
         is_known = op.name in _INDIFFERENT or op.name in _VIEWS or isinstance(op, func.FuncOp | func.ReturnOp)
         if not (is_ours or is_known or only_routes(op)):

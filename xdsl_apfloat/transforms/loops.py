@@ -1,12 +1,12 @@
 """Counted loops, such as over every element of a memref."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import cast
 
-from xdsl.dialects import memref, scf
-from xdsl.dialects.builtin import IndexType, MemRefType
-from xdsl.ir import Block, SSAValue
+from xdsl.dialects import affine, memref, scf
+from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IndexType, IntegerType, MemRefType
+from xdsl.ir import Block, Operation, SSAValue
 
 from xdsl_apfloat.errors import CompileError
 from xdsl_apfloat.transforms.editing import Cursor, replace
@@ -15,6 +15,14 @@ from xdsl_apfloat.transforms.editing import Cursor, replace
 def sizes_of(cursor: Cursor, array: SSAValue) -> list[SSAValue]:
     rank = cast(MemRefType, array.type).get_num_dims()
     return [cursor.value(memref.DimOp(array, cursor.index(axis))) for axis in range(rank)]
+
+
+def mixed_indices(
+    cursor: Cursor, static: DenseArrayBase[IntegerType], dynamic: Iterable[SSAValue]
+) -> list[SSAValue]:
+    """The values of a list such as `[4, %n]`, which an op holds in two parts."""
+    values = list(dynamic)
+    return [values.pop(0) if each == DYNAMIC_INDEX else cursor.index(each) for each in static.get_values()]
 
 
 def counted_loop(cursor: Cursor, count: SSAValue | int, carried: Sequence[SSAValue] = ()) -> scf.ForOp:
@@ -50,3 +58,17 @@ def expand_copy(op: memref.CopyOp) -> None:
         value = cursor.value(memref.LoadOp.get(op.source, indices))
         cursor.add(memref.StoreOp.get(value, op.destination, indices))
     replace(op)
+
+
+def with_carried(loop: scf.ForOp | affine.ForOp, initial: list[SSAValue]) -> Operation:
+    """A loop that takes over the body, and starts from these values."""
+    body = loop.detach_region(0)
+    new: Operation
+    if isinstance(loop, scf.ForOp):
+        new = scf.ForOp(loop.lb, loop.ub, loop.step, initial, body)
+    else:
+        bounds, types = (loop.lowerBoundOperands, loop.upperBoundOperands), [value.type for value in initial]
+        maps = (loop.lowerBoundMap, loop.upperBoundMap)
+        new = affine.ForOp.from_region(*bounds, initial, types, *maps, body, loop.step)
+    new.attributes |= loop.attributes
+    return new

@@ -1,6 +1,6 @@
 """Finds the float ops that truncation cannot move, so that none stays in native precision silently."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ComplexType, ContainerType, TensorType, UnrankedTensorType, VectorType
@@ -8,10 +8,11 @@ from xdsl.ir import Attribute, Operation
 
 from xdsl_apfloat.dialects.apfloat.attributes import format_of
 from xdsl_apfloat.errors import CompileError, warn
-from xdsl_apfloat.frontend.verification import blaming
-from xdsl_apfloat.transforms.editing import Cursor, defined_by, replace
+from xdsl_apfloat.transforms.editing import defined_by
+from xdsl_apfloat.transforms.lanes import VECTOR_STORES
 from xdsl_apfloat.transforms.moving import Selects, is_scalar_float_op
 from xdsl_apfloat.transforms.retyping import only_routes
+from xdsl_apfloat.transforms.scalars import expose_scalars, is_masked
 from xdsl_apfloat.transforms.symbols import callee_of
 
 _MOVING_DIALECTS = ("apfloat.", "func.", "memref.", "tensor.", "bufferization.", "printf.", "variant.")
@@ -23,7 +24,21 @@ _MOVING_OPS = {
     "builtin.unrealized_conversion_cast",
     "linalg.generic",
     "linalg.yield",
+    "linalg.pack",
+    "linalg.unpack",
     "llvm.mlir.undef",
+    "affine.vector_load",
+    *VECTOR_STORES,
+    *(
+        f"vector.{name}"
+        for names in (
+            ("bitcast", "broadcast", "deinterleave", "expandload", "extract", "extract_strided_slice"),
+            ("from_elements", "gather", "insert", "insert_strided_slice", "interleave", "load", "mask"),
+            ("maskedload", "print", "shape_cast", "shuffle", "to_elements", "transfer_read", "transpose"),
+            ("type_cast", "yield"),
+        )
+        for name in names
+    ),
 }
 
 
@@ -42,16 +57,22 @@ def is_value_container(kind: Attribute) -> bool:
     return isinstance(kind, TensorType | UnrankedTensorType | VectorType | ComplexType)
 
 
-def generalize_linalg(ops: Sequence[Operation], selects: Selects) -> None:
-    """A named op prints without its body, so a change to that body would be lost."""
-    for op in ops:
-        if op.name.startswith("linalg.") and any(selects(element_of(kind)) for kind in op.operand_types):
-            # This imports xDSL's linalg, which most programs do without.
-            from xdsl_apfloat.frontend.upstream.named_linalg import NAMES, generalized
+def expose_floats(list_ops: Callable[[], Sequence[Operation]], selects: Selects, is_memory: bool) -> None:
+    """Makes scalar ops of all the arithmetic. A named `linalg` op, for one, would print without its body."""
+    expose_scalars(list_ops, lambda op: any(selects(element_of(kind)) for kind in types_of(op)))
+    # In `mem` mode even a value that is only moved is rounded, and only scalars are.
+    for op in list_ops() if is_memory else ():
+        if op.name in VECTOR_STORES or op.name in ("func.return", "vector.bitcast"):
+            for index, kind in enumerate(op.operand_types):
+                if isinstance(kind, VectorType) and selects(kind.element_type) and not is_masked(op):
+                    from xdsl_apfloat.transforms.scalars.vectors import pass_through_scalars
 
-            if op.name in NAMES:
-                with blaming(op):
-                    replace(op, *Cursor.before(op).add(generalized(op)).results)
+                    pass_through_scalars(op, index)
+
+
+def generalize_linalg(ops: Sequence[Operation], selects: Selects) -> None:
+    structured = [op for op in ops if op.name.startswith("linalg.")]
+    expose_floats(lambda: [op for op in structured if op.parent], selects, False)
 
 
 def check_movable(ops: Sequence[Operation], selects: Selects, functions: dict[str, func.FuncOp]) -> None:
@@ -82,8 +103,8 @@ def _only_moves(op: Operation, selects: Selects) -> bool:
 def _advice(op: Operation) -> str:
     if op.name.startswith("linalg."):
         return "write it as a linalg.generic, as `mlir-opt --linalg-generalize-named-ops` does"
-    if op.name.startswith(("arith.", "math.")) and any(map(is_value_container, op.operand_types)):
-        return "write it as a loop or a linalg.generic over scalars"
+    if is_masked(op):
+        return "take it out of its vector.mask, and select from its operands"
     return "apfloat has no such op; write it with others, or leave it out with `functions` or `source`"
 
 

@@ -1,11 +1,11 @@
 """Gaps in the ops of xDSL's `arith`: flags, and operands that are vectors or tensors."""
 
+from collections.abc import Sequence
 from functools import cache
-from typing import cast
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import IntegerAttr, TensorType, UnitAttr, UnrankedTensorType, VectorType, i1
-from xdsl.ir import Attribute, Block, Operation, OpTraits, TypedAttribute
+from xdsl.ir import Attribute, Block, Operation, OpTraits, SSAValue, TypedAttribute
 from xdsl.parser import Parser
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
@@ -115,17 +115,19 @@ def _elementwise(scalar_class: type[Operation]) -> type[Operation]:
         types = [*op.operand_types, *op.result_types]
         if len({with_element(kind, i1) for kind in types}) > 1:
             raise VerifyException("the operands and the result must have one shape")
-        elements = [get_element_type_or_self(kind) for kind in types]
-        operands, results = Block(arg_types=elements[: len(op.operands)]).args, elements[len(op.operands) :]
-        scalar_class.create(operands=operands, result_types=results, properties=op.properties).verify_()
+        on_elements(op, Block(arg_types=map(get_element_type_or_self, op.operand_types)).args).verify_()
 
     members = {"verify_": verify, "print": Operation.print, "traits": OpTraits(lambda: (Pure(),))}
     return type(scalar_class.__name__, (scalar_class,), members | {"scalar_class": scalar_class})
 
 
-def scalar_class_of(op: Operation) -> type[Operation]:
-    """The class that makes this op on one element."""
-    return cast(type[Operation], getattr(op, "scalar_class", type(op)))
+def on_elements(op: Operation, operands: Sequence[SSAValue]) -> Operation:
+    """What an elementwise op does to these elements."""
+    op_class: type[Operation] = getattr(op, "scalar_class", type(op))
+    types = [get_element_type_or_self(kind) for kind in op.result_types]
+    return op_class.create(
+        operands=operands, result_types=types, properties=op.properties, attributes=op.attributes
+    )
 
 
 @GAPS.mends(*_CASTS, *_COMPARISONS, "arith.select")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import partial, reduce
 from itertools import islice
+from typing import Any
 
 from xdsl.dialects import affine
 from xdsl.ir import SSAValue
@@ -22,6 +23,7 @@ from xdsl_apfloat.targets.walker.core import Handlers, Walker
 from xdsl_apfloat.targets.walker.layout import Item, Variables, flatten
 from xdsl_apfloat.targets.walker.memory import load, store
 from xdsl_apfloat.targets.walker.reductions import Reduction
+from xdsl_apfloat.targets.walker.views import mixed
 from xdsl_apfloat.targets.walker.writer import Value, Writer
 
 HANDLERS = Handlers()
@@ -71,23 +73,47 @@ def _extreme(walker: Walker, operation: str, values: Sequence[Value]) -> Value:
     return reduce(partial(walker.code.compute, operation), values)
 
 
-@HANDLERS.of("affine.apply", "affine.min")
-def _apply_or_minimum(walker: Walker, op: affine.ApplyOp | affine.MinOp) -> list[Value]:
-    return [_extreme(walker, "smin", _apply(walker, op.map.data, op.operands))]
+@HANDLERS.of("affine.apply", "affine.min", "affine.max")
+def _apply_or_extreme(walker: Walker, op: affine.ApplyOp | affine.MinOp) -> list[Value]:
+    operation = "smax" if op.name.endswith("max") else "smin"
+    return [_extreme(walker, operation, _apply(walker, op.map.data, op.operands))]
 
 
-def _indices(walker: Walker, op: affine.LoadOp | affine.StoreOp) -> list[Value]:
+def _inner_basis(walker: Walker, op: Any) -> list[Value]:
+    """The size for each index but the first, which needs none."""
+    basis = mixed(walker, op.static_basis, op.dynamic_basis)
+    return basis[len(basis) - len(op.indices) + 1 :]
+
+
+@HANDLERS.of("affine.delinearize_index")
+def _delinearize(walker: Walker, op: Any) -> list[Value]:
+    rest, indices = walker.scalar(op.index), list[Value]()
+    for size in reversed(_inner_basis(walker, op)):
+        indices.insert(0, _binary(walker.code, AffineBinaryOpKind.Mod, rest, size))
+        rest = _binary(walker.code, AffineBinaryOpKind.FloorDiv, rest, size)
+    return [rest, *indices]
+
+
+@HANDLERS.of("affine.linearize_index")
+def _linearize(walker: Walker, op: Any) -> list[Value]:
+    total, *indices = walker.scalars(op.indices)
+    for index, size in zip(indices, _inner_basis(walker, op), strict=True):
+        total = walker.code.add(walker.code.multiply(total, size), index)
+    return [total]
+
+
+def indices_of(walker: Walker, op: affine.LoadOp | affine.StoreOp) -> list[Value]:
     return _apply(walker, op.map.data, op.indices) if op.map else walker.scalars(op.indices)
 
 
 @HANDLERS.of("affine.load")
 def _load(walker: Walker, op: affine.LoadOp) -> list[Value]:
-    return [load(walker, op.memref, _indices(walker, op), op.result.type)]
+    return [load(walker, op.memref, indices_of(walker, op), op.result.type)]
 
 
 @HANDLERS.of("affine.store")
 def _store(walker: Walker, op: affine.StoreOp) -> list[Value]:
-    store(walker, op.memref, _indices(walker, op), op.value)
+    store(walker, op.memref, indices_of(walker, op), op.value)
     return []
 
 

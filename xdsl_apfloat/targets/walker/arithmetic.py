@@ -3,15 +3,16 @@
 import struct
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import FloatAttr, IntegerAttr
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr, VectorType
 from xdsl.ir import Operation
 
 from xdsl_apfloat.dialects import apfloat
 from xdsl_apfloat.dialects.apfloat.attributes import format_of
 from xdsl_apfloat.dialects.apfloat.ops import OP_CLASSES, PAIR_CLASSES
+from xdsl_apfloat.frontend.upstream.dense import Elements, codes_of
 from xdsl_apfloat.numerics.arithmetic import PREDICATES
 from xdsl_apfloat.targets.walker.core import Handlers, Walker
-from xdsl_apfloat.targets.walker.layout import Item, flatten, scalar_of, unflatten
+from xdsl_apfloat.targets.walker.layout import Item, flatten, scalar_of, scalars_of, unflatten
 from xdsl_apfloat.targets.walker.writer import BOOLEAN, F64, Scalar, Value, Writer, integer
 
 HANDLERS = Handlers()
@@ -78,7 +79,10 @@ def require_hardware_floats(walker: Walker, *types: Scalar) -> None:
 
 
 @HANDLERS.of("arith.constant")
-def _constant(walker: Walker, op: arith.ConstantOp) -> list[Value]:
+def _constant(walker: Walker, op: arith.ConstantOp) -> list[Item]:
+    if isinstance(op.result.type, VectorType) and isinstance(op.value, Elements):
+        types = scalars_of(op.result_types, op)
+        return unflatten(walker.code, op.result_types, map(walker.code.constant, types, codes_of(op.value)))
     type = _result_type(op)
     match op.value:
         case IntegerAttr():
@@ -94,9 +98,11 @@ def _constant(walker: Walker, op: arith.ConstantOp) -> list[Value]:
     return [walker.code.constant(type, bits)]
 
 
-@HANDLERS.of("llvm.mlir.undef")
-def _undefined(walker: Walker, op: Operation) -> list[Value]:
-    return [walker.code.constant(_result_type(op), 0)]
+@HANDLERS.of("llvm.mlir.undef", "ub.poison")
+def _undefined(walker: Walker, op: Operation) -> list[Item]:
+    kind = op.results[0].type
+    types = scalars_of([kind], op) if isinstance(kind, VectorType) else [_result_type(op)]
+    return unflatten(walker.code, [kind], (walker.code.constant(type, 0) for type in types))
 
 
 @HANDLERS.of(*_INTEGER_OPERATIONS)
@@ -131,7 +137,7 @@ def _select(walker: Walker, op: arith.SelectOp) -> list[Item]:
     return unflatten(walker.code, op.result_types, values)
 
 
-@HANDLERS.of("arith.trunci", "arith.extui", "arith.extsi", "arith.index_cast")
+@HANDLERS.of("arith.trunci", "arith.extui", "arith.extsi", "arith.index_cast", "arith.index_castui")
 def _resize(walker: Walker, op: Operation) -> list[Value]:
     signed = op.name in ("arith.extsi", "arith.index_cast")
     return [walker.code.resize(walker.scalar(op.operands[0]), _result_type(op), signed)]

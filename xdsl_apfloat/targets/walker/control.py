@@ -9,8 +9,8 @@ from xdsl.dialects.builtin import MemRefType, i1
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_apfloat.targets.walker.core import Handlers, Walker
-from xdsl_apfloat.targets.walker.layout import Item, Variables, flatten, scalars_of, unflatten
-from xdsl_apfloat.targets.walker.writer import Value, Writer
+from xdsl_apfloat.targets.walker.layout import Item, Variables, flatten, scalar_of, scalars_of, unflatten
+from xdsl_apfloat.targets.walker.writer import Value, Writer, integer
 
 HANDLERS = Handlers()
 
@@ -34,7 +34,8 @@ def counted_loop(
     carried = Variables(walker.code, op.result_types)
     carried.assign(walker.items(initial, op.result_types))
     with loop_nest(walker.code, [start], [stop], [step]) as counters:
-        carried.assign(walker.region(op.regions[0], [*counters, *carried.read()], op.result_types))
+        counter = walker.code.resize(counters[0], scalar_of(op.regions[0].block.args[0].type))
+        carried.assign(walker.region(op.regions[0], [counter, *carried.read()], op.result_types))
     return carried.read()
 
 
@@ -72,9 +73,11 @@ def _if(walker: Walker, op: scf.IfOp) -> list[Item]:
 
 @HANDLERS.of("scf.for")
 def _for(walker: Walker, op: scf.ForOp) -> list[Item]:
-    if "unsignedCmp" in op.attributes:
-        raise walker.error("cannot run an unsigned loop; extend its bounds to a wider type")
     start, stop, step = walker.scalars((op.lb, op.ub, op.step))
+    if "unsignedCmp" in op.attributes:
+        start, stop, step = (
+            walker.code.resize(bound, integer(step.type.width + 1)) for bound in (start, stop, step)
+        )
     return counted_loop(walker, op, start, stop, step, op.iter_args)
 
 

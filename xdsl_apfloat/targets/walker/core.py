@@ -29,6 +29,10 @@ _EXITS = {
     "affine.yield",
     "memref.alloca_scope.return",
 }
+_ADVICE = {
+    "vector.mask": "have `mlir-opt --lower-vector-mask` lower it",
+    "vector.print": "programs print nothing, so return the value",
+}
 
 
 class Handlers(dict[str, Handler]):
@@ -73,7 +77,7 @@ class Walker:
 
     def scalar(self, value: SSAValue) -> Value:
         item = self._items[value]
-        if isinstance(item, MemRef):
+        if not isinstance(item, Value):
             raise self.error(f"this op takes a scalar, not a {value.type}")
         return item
 
@@ -151,6 +155,4 @@ class Walker:
 
 def _refusal(op: Operation) -> str:
     name = op.op_name.data if isinstance(op, UnregisteredOp) else op.name
-    return (
-        f"cannot run {name}; rewrite or lower it to the scalar ops of func, arith, scf, cf, memref and affine"
-    )
+    return f"cannot run {name}; {_ADVICE.get(name, 'rewrite it, or have mlir-opt lower it to other ops')}"

@@ -10,12 +10,16 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.traits import IsTerminator
 
 from xdsl_apfloat.targets.walker.symbols import Symbols
+from xdsl_apfloat.transforms.lanes import VECTOR_STORES
 from xdsl_apfloat.transforms.symbols import walk_scope
 
 Origin = int | GlobalOp
 """A parameter, by its position, or a global."""
 
-_WRITES_SECOND_OPERAND = {"memref.store", "affine.store", "memref.atomic_rmw", "memref.copy"}
+_WRITTEN_OPERAND = {
+    **dict.fromkeys(("memref.store", "memref.atomic_rmw", "memref.copy", "affine.store"), 1),
+    **VECTOR_STORES,
+}
 
 
 class Effects:
@@ -59,8 +63,8 @@ class Effects:
         elif isinstance(op, ReturnOp):
             for number, operand in enumerate(op.operands):
                 self._extend(self._returned[function, number], self._origins[operand])
-        elif op.name in _WRITES_SECOND_OPERAND:
-            self._extend(self.written[function], self._origins[op.operands[1]])
+        elif op.name in _WRITTEN_OPERAND:
+            self._extend(self.written[function], self._origins[op.operands[_WRITTEN_OPERAND[op.name]]])
         else:
             for source, target in _flows(op):
                 self._extend(self._origins[target], self._origins[source])

@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import (
     MemRefType,
     NoneAttr,
     StridedLayoutAttr,
+    VectorType,
 )
 from xdsl.ir import Attribute
 from xdsl.ir.affine import AffineMap
@@ -20,6 +21,7 @@ from xdsl.ir.affine import AffineMap
 from xdsl_apfloat.dialects.apfloat.attributes import format_of, is_float
 from xdsl_apfloat.errors import CompileError, Place
 from xdsl_apfloat.targets.walker.writer import F32, F64, INDEX, POINTER, Scalar, Value, Writer, integer
+from xdsl_apfloat.transforms.lanes import Position, positions
 
 MAX_INTEGER_WIDTH = 16384
 
@@ -39,7 +41,7 @@ def scalar_of(type: Attribute, place: Place = None) -> Scalar:
     if is_float(type):
         return integer(format_of(type, place).width)
     raise CompileError(
-        f"cannot run a value of type {type} here; use integers, index, floats, and ranked memrefs of them",
+        f"cannot run a value of type {type} here; use integers, index, floats, and ranked arrays of them",
         place,
     )
 
@@ -85,7 +87,11 @@ class MemRef(NamedTuple):
     strides: tuple[Value, ...]
 
 
-Item = Value | MemRef
+class Lanes(dict[Position, Value]):
+    """The elements of a vector, in row-major order."""
+
+
+Item = Value | MemRef | Lanes
 """What stands for one SSA value."""
 
 
@@ -125,6 +131,8 @@ def scalars_of(types: Iterable[Attribute], place: Place = None) -> list[Scalar]:
             layout = layout_of(type, place)
             placement = 0 if layout.strides is None else 1 + len(layout.strides)
             scalars += [POINTER, *[INDEX] * (2 + len(layout.sizes) + placement)]
+        elif isinstance(type, VectorType):
+            scalars += [scalar_of(type.element_type, place)] * len(positions(type, place))
         else:
             scalars.append(scalar_of(type, place))
     return scalars
@@ -136,6 +144,8 @@ def flatten(items: Iterable[Item]) -> list[Value]:
         if isinstance(item, MemRef):
             values += [item.base, item.start, item.end, *item.sizes]
             values += [] if item.layout.strides is None else [item.offset, *item.strides]
+        elif isinstance(item, Lanes):
+            values += item.values()
         else:
             values.append(item)
     return values
@@ -143,10 +153,13 @@ def flatten(items: Iterable[Item]) -> list[Value]:
 
 def unflatten(code: Writer, types: Iterable[Attribute], values: Iterable[Value]) -> list[Item]:
     remaining = iter(values)
-    return [
-        _take_memref(code, layout_of(type), remaining) if isinstance(type, MemRefType) else next(remaining)
-        for type in types
-    ]
+    return [_take(code, type, remaining) for type in types]
+
+
+def _take(code: Writer, type: Attribute, values: Iterator[Value]) -> Item:
+    if isinstance(type, VectorType):
+        return Lanes((position, next(values)) for position in positions(type))
+    return _take_memref(code, layout_of(type), values) if isinstance(type, MemRefType) else next(values)
 
 
 def _take_memref(code: Writer, layout: Layout, values: Iterator[Value]) -> MemRef:

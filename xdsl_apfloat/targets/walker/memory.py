@@ -3,10 +3,11 @@
 import math
 from collections.abc import Sequence
 from functools import reduce
+from typing import Any
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import IntegerAttr, UnitAttr
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.type import get_element_type_or_self
 
 from xdsl_apfloat.dialects.apfloat.attributes import FloatType, format_of, is_float
@@ -16,9 +17,17 @@ from xdsl_apfloat.numerics.operations import OPERATIONS, Signature
 from xdsl_apfloat.numerics.rounding import NEAREST
 from xdsl_apfloat.targets.walker.control import loop_nest
 from xdsl_apfloat.targets.walker.core import Handlers, Walker, is_closed
-from xdsl_apfloat.targets.walker.layout import Item, Layout, MemRef, layout_of, scalar_of, settle
+from xdsl_apfloat.targets.walker.layout import (
+    Item,
+    Layout,
+    MemRef,
+    layout_of,
+    row_major_strides,
+    scalar_of,
+    settle,
+)
 from xdsl_apfloat.targets.walker.reductions import Reduction
-from xdsl_apfloat.targets.walker.views import cell_index, require_inside, with_dynamic
+from xdsl_apfloat.targets.walker.views import as_checked_result, cell_index, require_inside, with_dynamic
 from xdsl_apfloat.targets.walker.writer import INDEX, Scalar, Value, Writer, integer
 
 HANDLERS = Handlers()
@@ -69,8 +78,14 @@ def _writable(walker: Walker, buffer: SSAValue) -> MemRef:
 
 
 def store(walker: Walker, buffer: SSAValue, indices: Sequence[Value], stored: SSAValue) -> None:
-    code, destination, value = walker.code, _writable(walker, buffer), walker.scalar(stored)
-    walker.expect([stored.type], [destination.layout.element])
+    store_value(walker, buffer, indices, walker.scalar(stored), stored.type)
+
+
+def store_value(
+    walker: Walker, buffer: SSAValue, indices: Sequence[Value], value: Value, type: Attribute
+) -> None:
+    code, destination = walker.code, _writable(walker, buffer)
+    walker.expect([type], [destination.layout.element])
     cell = value if value.type.is_float else code.resize(value, _raw_cell(destination.layout))
     code.store(destination.base, _locate(walker, destination, indices), cell)
 
@@ -151,6 +166,12 @@ def _plain_layout(walker: Walker, type: Attribute) -> Layout:
     return layout
 
 
+def _allocate_bytes(code: Writer, size: Value, alignment: int, scoped: bool) -> Value:
+    base, succeeded = code.allocate(size, alignment, scoped)
+    code.require(succeeded, "there is not enough memory for this allocation")
+    return base
+
+
 @HANDLERS.of("memref.alloc", "memref.alloca")
 def _allocate(walker: Walker, op: memref.AllocOp | memref.AllocaOp) -> list[Item]:
     code, layout, region = walker.code, _plain_layout(walker, op.memref.type), op.parent_region()
@@ -160,14 +181,43 @@ def _allocate(walker: Walker, op: memref.AllocOp | memref.AllocaOp) -> list[Item
     if scoped and total.bits is not None and region and is_closed(region):
         base = code.stack_slot(total.bits, alignment)
     if base is None:
-        base, succeeded = code.allocate(total, alignment, scoped)
-        code.require(succeeded, "there is not enough memory for this allocation")
+        base = _allocate_bytes(code, total, alignment, scoped)
     return [settle(code, layout, base, code.index(0), total, sizes)]
 
 
+@HANDLERS.of("memref.realloc")
+def _reallocate(walker: Walker, op: Any) -> list[Item]:
+    code, source, layout = walker.code, walker.memref(op.source), _plain_layout(walker, op.result.type)
+    _plain_layout(walker, op.source.type)
+    sizes = with_dynamic(walker, layout.sizes, op.operands[1:])
+    total = _size_in_bytes(code, sizes, layout.scalar.size)
+    base = _allocate_bytes(code, total, _alignment(walker, op.alignment), False)
+    kept = code.multiply(code.compute("umin", sizes[0], source.sizes[0]), code.index(layout.scalar.size))
+    code.move(base, source.base, kept)
+    _deallocate(walker, op)
+    return [settle(code, layout, base, code.index(0), total, sizes)]
+
+
+@HANDLERS.of("memref.reshape")
+def _reshape(walker: Walker, op: Any) -> list[Item]:
+    code, source, rank = (
+        walker.code,
+        walker.memref(op.source),
+        len(_plain_layout(walker, op.result.type).sizes),
+    )
+    _plain_layout(walker, op.source.type)
+    kind = walker.memref(op.shape).layout.element
+    if layout_of(op.shape.type).sizes != (rank,) or is_float(kind):
+        raise walker.error(f"the shape must be a memref of {rank} integer(s)")
+    sizes = tuple(code.resize(load(walker, op.shape, [code.index(i)], kind), INDEX) for i in range(rank))
+    old, new = (reduce(code.multiply, each, code.index(1)) for each in (source.sizes, sizes))
+    code.require(code.compare("eq", old, new), "cannot reshape {} elements to {}", old, new)
+    return as_checked_result(walker, op, source._replace(sizes=sizes, strides=row_major_strides(code, sizes)))
+
+
 @HANDLERS.of("memref.dealloc")
-def _deallocate(walker: Walker, op: memref.DeallocOp) -> list[Item]:
-    freed = walker.code.free(walker.memref(op.memref).base)
+def _deallocate(walker: Walker, op: Operation) -> list[Item]:
+    freed = walker.code.free(walker.memref(op.operands[0]).base)
     walker.code.require(freed, "this memref does not come from memref.alloc, or is freed already")
     return []
 

@@ -6,14 +6,20 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
 from xdsl_apfloat.errors import CompileError
-from xdsl_apfloat.targets.walker import affine, arithmetic, control, memory, views
+from xdsl_apfloat.targets.walker import affine, arithmetic, control, memory, vector_memory, vectors, views
 from xdsl_apfloat.targets.walker.core import Handlers, Walker
 from xdsl_apfloat.targets.walker.layout import scalars_of
 from xdsl_apfloat.targets.walker.symbols import Symbols
 from xdsl_apfloat.targets.walker.writer import Scalar, Writer
 
 HANDLERS = Handlers(
-    affine.HANDLERS | arithmetic.HANDLERS | control.HANDLERS | memory.HANDLERS | views.HANDLERS
+    affine.HANDLERS
+    | arithmetic.HANDLERS
+    | control.HANDLERS
+    | memory.HANDLERS
+    | views.HANDLERS
+    | vectors.HANDLERS
+    | vector_memory.HANDLERS
 )
 
 

@@ -26,12 +26,14 @@ class Symbols:
     def __init__(self, module: ModuleOp) -> None:
         self._definitions: dict[str, FuncOp | GlobalOp] = {}
         for op in module.ops:
-            if not isinstance(op, FuncOp | GlobalOp):
+            if isinstance(op, FuncOp | GlobalOp):
+                self._definitions[op.sym_name.data] = op
+            elif not (isinstance(op, ModuleOp) or op.get_attr_or_prop("sym_name")):
+                # Any other definition does nothing, until an op that we refuse names it.
                 raise CompileError(
                     f"cannot run {op.name} at the top of a module; move it into a func.func",
                     op,
                 )
-            self._definitions[op.sym_name.data] = op
         self.public = public_functions(module)
         self.functions = postorder(self.public.values(), self._callees)
         """Those that can run, callees first."""

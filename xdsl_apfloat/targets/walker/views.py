@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import reduce
+from typing import Any
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IntegerType
@@ -24,7 +25,7 @@ def with_dynamic(walker: Walker, static: Sequence[int | None], dynamic: Iterable
     return [values.pop(0) if known is None else walker.code.index(known) for known in static]
 
 
-def _mixed(walker: Walker, static: DenseArrayBase[IntegerType], dynamic: Iterable[SSAValue]) -> list[Value]:
+def mixed(walker: Walker, static: DenseArrayBase[IntegerType], dynamic: Iterable[SSAValue]) -> list[Value]:
     return with_dynamic(walker, [None if n == DYNAMIC_INDEX else n for n in static.get_values()], dynamic)
 
 
@@ -85,7 +86,7 @@ def _as_result(walker: Walker, op: Operation, view: MemRef) -> MemRef:
     return result
 
 
-def _as_checked_result(walker: Walker, op: Operation, view: MemRef) -> list[Item]:
+def as_checked_result(walker: Walker, op: Operation, view: MemRef) -> list[Item]:
     result = _as_result(walker, op, view)
     if walker.checked:
         require_inside(walker.code, result)
@@ -101,9 +102,9 @@ def _cast(walker: Walker, op: Operation) -> list[Item]:
 @HANDLERS.of("memref.subview")
 def _subview(walker: Walker, op: memref.SubviewOp) -> list[Item]:
     code, source = walker.code, walker.memref(op.source)
-    offsets = _mixed(walker, op.static_offsets, op.offsets)
-    sizes = _mixed(walker, op.static_sizes, op.sizes)
-    steps = _mixed(walker, op.static_strides, op.strides)
+    offsets = mixed(walker, op.static_offsets, op.offsets)
+    sizes = mixed(walker, op.static_sizes, op.sizes)
+    steps = mixed(walker, op.static_strides, op.strides)
     if not len(offsets) == len(sizes) == len(steps) == len(source.sizes):
         raise walker.error("memref.subview takes an offset, a size and a stride for each dimension")
     if walker.checked:
@@ -129,15 +130,22 @@ def _subview(walker: Walker, op: memref.SubviewOp) -> list[Item]:
 
 @HANDLERS.of("memref.reinterpret_cast")
 def _reinterpret(walker: Walker, op: memref.ReinterpretCastOp) -> list[Item]:
-    offsets = _mixed(walker, op.static_offsets, op.offsets)
+    offsets = mixed(walker, op.static_offsets, op.offsets)
     if len(offsets) != 1:
         raise walker.error("memref.reinterpret_cast takes one offset")
     view = walker.memref(op.source)._replace(
         offset=offsets[0],
-        sizes=tuple(_mixed(walker, op.static_sizes, op.sizes)),
-        strides=tuple(_mixed(walker, op.static_strides, op.strides)),
+        sizes=tuple(mixed(walker, op.static_sizes, op.sizes)),
+        strides=tuple(mixed(walker, op.static_strides, op.strides)),
     )
-    return _as_checked_result(walker, op, view)
+    return as_checked_result(walker, op, view)
+
+
+@HANDLERS.of("memref.transpose")
+def _transpose(walker: Walker, op: Any) -> list[Item]:
+    source, order = walker.memref(op.source), [index.position for index in op.permutation.data.results]
+    sizes, strides = (tuple(values[axis] for axis in order) for values in (source.sizes, source.strides))
+    return [_as_result(walker, op, source._replace(sizes=sizes, strides=strides))]
 
 
 @HANDLERS.of("memref.view")
@@ -150,7 +158,7 @@ def _view(walker: Walker, op: memref.ViewOp) -> list[Item]:
         code.require(code.compare("ule", shift, length), message, shift, length)
     base, end, zero = code.advance(source.base, shift), code.compute("sub", length, shift), code.index(0)
     view = MemRef(layout, base, zero, end, zero, tuple(sizes), row_major_strides(code, sizes))
-    return _as_checked_result(walker, op, view)
+    return as_checked_result(walker, op, view)
 
 
 def _groups(walker: Walker, op: memref.CollapseShapeOp | memref.ExpandShapeOp, rank: int) -> list[list[int]]:
@@ -177,13 +185,13 @@ def _collapse(walker: Walker, op: memref.CollapseShapeOp) -> list[Item]:
             size = code.multiply(size, source.sizes[i])
         sizes.append(size)
         strides.append(stride)
-    return _as_checked_result(walker, op, source._replace(sizes=tuple(sizes), strides=tuple(strides)))
+    return as_checked_result(walker, op, source._replace(sizes=tuple(sizes), strides=tuple(strides)))
 
 
 @HANDLERS.of("memref.expand_shape")
 def _expand(walker: Walker, op: memref.ExpandShapeOp) -> list[Item]:
     code, source = walker.code, walker.memref(op.src)
-    sizes = _mixed(walker, op.static_output_shape, op.output_shape)
+    sizes = mixed(walker, op.static_output_shape, op.output_shape)
     groups = _groups(walker, op, len(sizes))
     if len(groups) != len(source.sizes):
         raise walker.error("memref.expand_shape takes a group for each dimension of its operand")
@@ -195,7 +203,7 @@ def _expand(walker: Walker, op: memref.ExpandShapeOp) -> list[Item]:
             code.compare("eq", size, total), "cannot expand a size of {} to {} elements", size, total
         )
         strides += [code.multiply(stride, inner) for inner in row_major_strides(code, parts)]
-    return _as_checked_result(walker, op, source._replace(sizes=tuple(sizes), strides=tuple(strides)))
+    return as_checked_result(walker, op, source._replace(sizes=tuple(sizes), strides=tuple(strides)))
 
 
 @HANDLERS.of("memref.dim")

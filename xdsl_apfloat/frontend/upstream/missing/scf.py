@@ -85,7 +85,7 @@ class ForallOp(IRDLOperation):
 
     def verify_(self) -> None:
         rank, block = len(self.staticStep), self.body.block
-        if not rank == len(self.staticLowerBound) == len(self.staticUpperBound):
+        if not 0 < rank == len(self.staticLowerBound) == len(self.staticUpperBound):
             raise VerifyException("expected two bounds and a step for each counter")
         if (
             block.arg_types != (*[IndexType()] * rank, *self.outputs.types)

@@ -1,0 +1,48 @@
+"""Public functions take and give a vector as a memref of its shape, which every caller can make."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects import func, memref, vector
+from xdsl.dialects.builtin import MemRefType, ModuleOp, StringAttr, VectorType
+from xdsl.ir import Attribute, SSAValue
+
+from xdsl_apfloat.transforms import symbols
+from xdsl_apfloat.transforms.editing import Cursor
+
+
+def pass_vectors_in_memory(module: ModuleOp, entries: Sequence[func.FuncOp]) -> None:
+    names = symbols.SymbolNames(module)
+    renamed = {entry.sym_name.data: names.fresh(f"{entry.sym_name.data}$vectors") for entry in entries}
+    symbols.redirect_calls(symbols.walk_scope(symbols.members(module)), renamed)
+    for entry in entries:
+        _wrap(entry, renamed[entry.sym_name.data])
+
+
+def _outside(kind: Attribute) -> Attribute:
+    return MemRefType(kind.element_type, kind.shape) if isinstance(kind, VectorType) else kind
+
+
+def _wrap(entry: func.FuncOp, inner_name: str) -> None:
+    inputs, outputs = entry.function_type.inputs.data, entry.function_type.outputs.data
+    signature = list(map(_outside, inputs)), list(map(_outside, outputs))
+    wrapper = Cursor.before(entry).add(func.FuncOp(entry.sym_name.data, signature))
+    entry.sym_name, entry.sym_visibility = StringAttr(inner_name), StringAttr("private")
+    cursor = Cursor.before(entry).inside(wrapper.body.block)
+    zero = cursor.index(0)
+
+    def bring_in(value: SSAValue, kind: Attribute) -> SSAValue:
+        if not isinstance(kind, VectorType):
+            return value
+        return cursor.value(vector.LoadOp(value, [zero] * len(kind.shape), kind))
+
+    def send_out(value: SSAValue) -> SSAValue:
+        if not isinstance(value.type, VectorType):
+            return value
+        array = cursor.value(memref.AllocOp([], [], _outside(value.type)))
+        cursor.add(vector.StoreOp(value, array, [zero] * len(value.type.shape)))
+        return array
+
+    for outer, inner in zip(wrapper.args, entry.args, strict=True):
+        outer.name_hint = inner.name_hint
+    call = cursor.add(func.CallOp(inner_name, list(map(bring_in, wrapper.args, inputs)), outputs))
+    cursor.add(func.ReturnOp(*map(send_out, call.results)))

@@ -1,0 +1,235 @@
+"""What the ops on tensors do to buffers. Their operands and results have memref types by now."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from itertools import product
+from typing import Any
+
+from xdsl.dialects import arith, memref, scf
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, MemRefType, StridedLayoutAttr
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.rewriter import Rewriter
+from xdsl.utils.exceptions import VerifyException
+
+from xdsl_apfloat.transforms.editing import Cursor
+from xdsl_apfloat.transforms.loops import each_element, mixed_indices, sizes_of
+
+_Allocation = type[memref.AllocOp] | type[memref.AllocaOp]
+
+
+def _type_of(array: SSAValue) -> MemRefType:
+    if not isinstance(array.type, MemRefType):
+        raise VerifyException(f"cannot run {array.type}; give it a rank")
+    return array.type
+
+
+def _allocate(
+    cursor: Cursor, kind: Attribute, dynamic: Sequence[SSAValue], how: _Allocation = memref.AllocaOp
+) -> SSAValue:
+    return cursor.value(how.build(operands=[dynamic, []], result_types=[kind]))
+
+
+def _dynamic(kind: MemRefType, sizes: Sequence[SSAValue]) -> list[SSAValue]:
+    if len(sizes) != len(kind.shape):
+        raise VerifyException(f"the result must have {len(sizes)} dimension(s)")
+    return [size for size, static in zip(sizes, kind.get_shape(), strict=True) if static == DYNAMIC_INDEX]
+
+
+def _result(cursor: Cursor, op: Operation, sizes: Sequence[SSAValue]) -> SSAValue:
+    kind = _type_of(op.results[0])
+    return _allocate(cursor, kind, _dynamic(kind, sizes))
+
+
+def allocate_like(cursor: Cursor, array: SSAValue, how: _Allocation = memref.AllocaOp) -> SSAValue:
+    kind = MemRefType(_type_of(array).element_type, _type_of(array).shape)
+    return _allocate(cursor, kind, _dynamic(kind, sizes_of(cursor, array)), how)
+
+
+def copy_of(cursor: Cursor, array: SSAValue, how: _Allocation = memref.AllocaOp) -> SSAValue:
+    copy = allocate_like(cursor, array, how)
+    cursor.add(memref.CopyOp(array, copy))
+    return copy
+
+
+def _strided(like: SSAValue) -> MemRefType:
+    kind = _type_of(like)
+    return MemRefType(kind.element_type, kind.shape, StridedLayoutAttr([None] * len(kind.shape), None))
+
+
+def _twin(op_class: type[Operation]) -> Callable[[Cursor, Any], SSAValue]:
+    """For an op of `memref` that has the same operands and properties."""
+    return lambda cursor, op: cursor.value(
+        op_class.create(operands=op.operands, result_types=op.result_types, properties=op.properties)
+    )
+
+
+def _slice(cursor: Cursor, op: Any, whole: SSAValue, part: SSAValue) -> SSAValue:
+    lists = {name: op.properties[name] for name in ("static_offsets", "static_sizes", "static_strides")}
+    operands = [whole, op.offsets, op.sizes, op.strides]
+    return cursor.value(
+        memref.SubviewOp.build(operands=operands, result_types=[_strided(part)], properties=lists)
+    )
+
+
+def _place(cursor: Cursor, part: SSAValue, whole: SSAValue, offsets: Sequence[SSAValue]) -> None:
+    kind = _strided(part)
+    pairs = zip(sizes_of(cursor, part), kind.get_shape(), strict=True)
+    sizes = [size if static == DYNAMIC_INDEX else static for size, static in pairs]
+    view = cursor.value(memref.SubviewOp.get(whole, offsets, sizes, [1] * len(sizes), kind))
+    cursor.add(memref.CopyOp(part, view))
+
+
+def _fill(cursor: Cursor, array: SSAValue, body: Region) -> SSAValue:
+    """Each element is what the body yields for its indices."""
+    block, kind = body.block, _type_of(array)
+    end = block.last_op
+    if (
+        not end
+        or end.operand_types != (kind.element_type,)
+        or block.arg_types != (IndexType(),) * len(kind.shape)
+    ):
+        raise VerifyException("the body must take the indices of an element, and yield it")
+    with each_element(cursor, array) as (inner, indices):
+        Cursor.before(end).add(memref.StoreOp.get(end.operands[0], array, block.args))
+        Rewriter.erase_op(end)
+        Rewriter.inline_block(block, inner.point, indices)
+    return array
+
+
+def _empty(cursor: Cursor, op: Any) -> SSAValue:
+    source = getattr(op, "copy", None)
+    return copy_of(cursor, source) if source else _allocate(cursor, op.results[0].type, op.dynamic_sizes)
+
+
+def _splat(cursor: Cursor, op: Any) -> SSAValue:
+    array = _allocate(cursor, op.result.type, op.dynamicSizes)
+    with each_element(cursor, array) as (inner, indices):
+        inner.add(memref.StoreOp.get(op.input, array, indices))
+    return array
+
+
+def _from_elements(cursor: Cursor, op: Any) -> SSAValue:
+    array, kind = _allocate(cursor, op.result.type, []), _type_of(op.result)
+    if not kind.has_static_shape() or kind.element_count() != len(op.elements):
+        raise VerifyException("expected an operand for each element")
+    for element, position in zip(op.elements, product(*map(range, kind.get_shape())), strict=True):
+        cursor.add(memref.StoreOp.get(element, array, list(map(cursor.index, position))))
+    return array
+
+
+def _sum(cursor: Cursor, *terms: SSAValue) -> SSAValue:
+    return reduce(lambda left, right: cursor.value(arith.AddiOp(left, right)), terms)
+
+
+def _pad(cursor: Cursor, op: Any) -> SSAValue:
+    low, high = mixed_indices(cursor, op.static_low, op.low), mixed_indices(cursor, op.static_high, op.high)
+    sizes = [_sum(cursor, *terms) for terms in zip(low, sizes_of(cursor, op.source), high, strict=True)]
+    array = _fill(cursor, _result(cursor, op, sizes), op.region)
+    _place(cursor, op.source, array, low)
+    return array
+
+
+def _concatenate(cursor: Cursor, op: Any) -> SSAValue:
+    axis, shapes = op.dim.value.data, [sizes_of(cursor, part) for part in op.inputs]
+    sizes = [*shapes[0]]
+    sizes[axis] = _sum(cursor, *(shape[axis] for shape in shapes))
+    array, offsets = _result(cursor, op, sizes), [cursor.index(0)] * len(sizes)
+    for part, shape in zip(op.inputs, shapes, strict=True):
+        _place(cursor, part, array, offsets)
+        offsets[axis] = _sum(cursor, offsets[axis], shape[axis])
+    return array
+
+
+def _reshape(cursor: Cursor, op: Any) -> SSAValue:
+    from xdsl_apfloat.frontend.upstream.missing.memref import ReshapeOp
+
+    return _twin(ReshapeOp)(cursor, op)
+
+
+def _to_buffer(cursor: Cursor, op: Any) -> SSAValue:
+    return cursor.value(
+        memref.CastOp.get(copy_of(cursor, op.operands[0], memref.AllocOp), op.results[0].type)
+    )
+
+
+def _tiles(cursor: Cursor, op: Any, rank: int) -> tuple[Sequence[int], dict[int, SSAValue]]:
+    """The order of the outer dimensions, and the size of a tile in each dimension that has them."""
+    order = op.outer_dims_perm.get_values() if op.outer_dims_perm else ()
+    sizes = mixed_indices(cursor, op.static_inner_tiles, op.inner_tiles)
+    if sorted(order or range(rank)) != list(range(rank)) or len(sizes) != len(op.inner_dims_pos):
+        raise VerifyException("expected a permutation of the dimensions, and a size for each tile")
+    return order or range(rank), dict(zip(op.inner_dims_pos.get_values(), sizes, strict=True))
+
+
+def _pack(cursor: Cursor, op: Any, packed: SSAValue) -> None:
+    sizes = sizes_of(cursor, op.source)
+    order, tiles = _tiles(cursor, op, len(sizes))
+    with each_element(cursor, packed) as (inner, counters):
+        indices, is_inside = [counters[order.index(axis)] for axis in range(len(sizes))], []
+        for (axis, tile), within in zip(tiles.items(), counters[len(sizes) :], strict=True):
+            indices[axis] = _sum(inner, inner.value(arith.MuliOp(indices[axis], tile)), within)
+            is_inside.append(inner.value(arith.CmpiOp(indices[axis], sizes[axis], "ult")))
+        if op.padding_value and is_inside:
+            inner.add(memref.StoreOp.get(op.padding_value, packed, counters))
+            condition = reduce(lambda left, right: inner.value(arith.AndIOp(left, right)), is_inside)
+            block = inner.add(scf.IfOp(condition, [], Region(Block()))).true_region.block
+            inner = Cursor.before(inner.inside(block).add(scf.YieldOp()))
+        inner.add(memref.StoreOp.get(inner.value(memref.LoadOp.get(op.source, indices)), packed, counters))
+
+
+def _unpack(cursor: Cursor, op: Any, plain: SSAValue) -> None:
+    order, tiles = _tiles(cursor, op, len(_type_of(plain).shape))
+    with each_element(cursor, plain) as (inner, counters):
+        outer = [
+            inner.value(arith.DivUIOp(counters[axis], tiles[axis])) if axis in tiles else counters[axis]
+            for axis in order
+        ]
+        within = [inner.value(arith.RemUIOp(counters[axis], tile)) for axis, tile in tiles.items()]
+        inner.add(
+            memref.StoreOp.get(inner.value(memref.LoadOp.get(op.source, outer + within)), plain, counters)
+        )
+
+
+def _write_vector(cursor: Cursor, op: Any, destination: SSAValue) -> None:
+    operands = [*op.operands]
+    operands[UPDATES[op.name][0]] = destination
+    cursor.add(type(op).create(operands=operands, properties=op.properties))
+
+
+EXPANSIONS: dict[str, Callable[[Cursor, Any], SSAValue]] = {
+    "bufferization.alloc_tensor": _empty,
+    "bufferization.to_buffer": _to_buffer,
+    "bufferization.to_tensor": lambda cursor, op: copy_of(cursor, op.memref),
+    "tensor.cast": _twin(memref.CastOp),
+    "tensor.collapse_shape": _twin(memref.CollapseShapeOp),
+    "tensor.concat": _concatenate,
+    "tensor.dim": _twin(memref.DimOp),
+    "tensor.empty": _empty,
+    "tensor.expand_shape": _twin(memref.ExpandShapeOp),
+    "tensor.extract": _twin(memref.LoadOp),
+    "tensor.extract_slice": lambda cursor, op: copy_of(cursor, _slice(cursor, op, op.source, op.result)),
+    "tensor.from_elements": _from_elements,
+    "tensor.generate": lambda cursor, op: _fill(cursor, _empty(cursor, op), op.body),
+    "tensor.pad": _pad,
+    "tensor.rank": _twin(memref.RankOp),
+    "tensor.reshape": _reshape,
+    "tensor.splat": _splat,
+}
+"""Each gives the op's result."""
+
+UPDATES: dict[str, tuple[int, Callable[[Cursor, Any, SSAValue], object]]] = {
+    "bufferization.materialize_in_destination": (
+        1,
+        lambda cursor, op, to: cursor.add(memref.CopyOp(op.source, to)),
+    ),
+    "linalg.pack": (1, _pack),
+    "linalg.unpack": (1, _unpack),
+    "tensor.insert": (1, lambda cursor, op, to: cursor.add(memref.StoreOp.get(op.scalar, to, op.indices))),
+    "tensor.insert_slice": (
+        1,
+        lambda cursor, op, to: cursor.add(memref.CopyOp(op.source, _slice(cursor, op, to, op.source))),
+    ),
+    "vector.scatter": (0, _write_vector),
+    "vector.transfer_write": (1, _write_vector),
+}
+"""The ops whose result is one operand with changes: its position, and what makes them."""

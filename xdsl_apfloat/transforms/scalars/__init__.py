@@ -1,0 +1,67 @@
+"""Takes upstream ops apart until their float arithmetic is plain scalar ops, which truncation can move.
+
+xDSL's dialects for arrays are slow to import, so the modules for them load when an op needs them.
+"""
+
+from collections.abc import Callable, Sequence
+
+from xdsl.dialects.builtin import TensorType, VectorType
+from xdsl.ir import Operation
+
+from xdsl_apfloat.frontend.verification import blaming
+from xdsl_apfloat.transforms.scalars import compound
+
+_VECTOR_ARITHMETIC = {
+    "vector.contract",
+    "vector.fma",
+    "vector.multi_reduction",
+    "vector.outerproduct",
+    "vector.reduction",
+}
+
+
+def _is_elementwise(op: Operation, container: type) -> bool:
+    if op.name == "arith.select":
+        return isinstance(op.operands[0].type, container)
+    return (
+        op.name.startswith(("arith.", "math."))
+        and op.name != "arith.constant"
+        and any(isinstance(kind, container) for kind in op.operand_types)
+    )
+
+
+def expose_scalars(
+    list_ops: Callable[[], Sequence[Operation]], concerns: Callable[[Operation], bool]
+) -> None:
+    """Rewrites the ops that it `concerns`. Each step may leave work for the next."""
+    ops = list_ops()
+    if structured := [op for op in ops if _is_structured(op) and concerns(op)]:
+        from xdsl_apfloat.transforms.scalars.structured import to_generic
+
+        # A body is taken as it is, so what it holds goes first.
+        for op in reversed(structured):
+            with blaming(op):
+                to_generic(op)
+        ops = list_ops()
+    if on_vectors := [op for op in ops if _computes_on_vectors(op) and concerns(op)]:
+        from xdsl_apfloat.transforms.scalars.vectors import unroll
+
+        unroll(on_vectors)
+        ops = list_ops()
+    for op in ops:
+        if op.name in compound.EXPANSIONS and concerns(op):
+            with blaming(op):
+                compound.EXPANSIONS[op.name](op)
+
+
+def _is_structured(op: Operation) -> bool:
+    return op.name.startswith("linalg.") or _is_elementwise(op, TensorType)
+
+
+def is_masked(op: Operation) -> bool:
+    """A `vector.mask` holds one op, which cannot become several."""
+    return (parent := op.parent_op()) is not None and parent.name == "vector.mask"
+
+
+def _computes_on_vectors(op: Operation) -> bool:
+    return (op.name in _VECTOR_ARITHMETIC or _is_elementwise(op, VectorType)) and not is_masked(op)
