@@ -9,7 +9,7 @@ _LIBRARIES = ",".join(
 )
 TO_LLVM = [
     "--convert-elementwise-to-linalg",
-    "--one-shot-bufferize=bufferize-function-boundaries",
+    "--one-shot-bufferize=bufferize-function-boundaries allow-return-allocs-from-loops",
     "--convert-linalg-to-loops",
     "--scf-forall-to-for",
     "--lower-vector-mask",

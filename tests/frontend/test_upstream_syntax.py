@@ -19,7 +19,7 @@ import xdsl_apfloat as ap
 from xdsl_apfloat.errors import CompileError, position_of
 from xdsl_apfloat.frontend.mlir import default_context, parse_mlir
 from xdsl_apfloat.frontend.upstream import named_linalg
-from xdsl_apfloat.transforms.movable import generalize_linalg
+from xdsl_apfloat.transforms.scalars import expose_scalars
 
 SAMPLES = sorted((Path(__file__).parent / "upstream").glob("*.mlir"))
 FORMS = {
@@ -125,7 +125,7 @@ def test_named_linalg_ops_mean_what_they_mean_upstream(form):
     text = "\n".join(each.replace("@F", f"@f{number}") for number, each in enumerate(named_ops()))
     module, wanted = parse_mlir(mlir_opt(text, *FORMS[form])), meaning(text).split("func.func")
     assert meaning(printed(module)).split("func.func") == wanted
-    generalize_linalg(list(module.walk()), lambda kind: True)
+    expose_scalars(lambda: list(module.walk()), lambda op: True)
     assert {op.name for op in module.walk() if op.regions} == {
         "builtin.module",
         "func.func",

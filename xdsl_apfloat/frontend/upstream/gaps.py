@@ -5,9 +5,10 @@ from functools import cache
 from typing import Any, TypeVar
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IndexType, i64
-from xdsl.dialects.utils import split_dynamic_index_list
+from xdsl.dialects.utils import parse_assignment, split_dynamic_index_list
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.parser import Parser, UnresolvedOperand
+from xdsl.traits import IsTerminator
 
 Reader = Callable[[Parser, Any], Operation]
 """Reads what follows the name of an op of this class."""
@@ -95,12 +96,22 @@ def read_counters(parser: Parser) -> list[Parser.UnresolvedArgument]:
     )
 
 
+def read_carried(parser: Parser, keyword: str) -> tuple[list[Parser.Argument], Sequence[SSAValue]]:
+    """`keyword(%a = %b) -> type`, or nothing: a loop's block arguments, and their first values."""
+    if not parser.parse_optional_keyword(keyword):
+        return [], []
+    start = parser.pos
+    pairs = parser.parse_comma_separated_list(parser.Delimiter.PAREN, lambda: parse_assignment(parser))
+    values = parser.resolve_operands([operand for _, operand in pairs], read_arrow_types(parser), start)
+    return [argument.resolve(value.type) for (argument, _), value in zip(pairs, values, strict=True)], values
+
+
 def terminated(region: Region, terminator: Operation) -> Region:
     """With the terminator that custom syntax may leave out."""
     if not region.blocks:
         region.add_block(Block())
     last = region.blocks[0].last_op
-    if last is None or last.name != terminator.name:
+    if last is None or not last.has_trait(IsTerminator, value_if_unregistered=False):
         region.blocks[0].add_op(terminator)
     return region
 

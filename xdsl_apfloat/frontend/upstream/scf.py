@@ -1,14 +1,15 @@
 """Gaps in the ops of xDSL's `scf`."""
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import IndexType, UnitAttr
-from xdsl.ir import Operation
+from xdsl.dialects.builtin import IndexType, UnitAttr, i1
+from xdsl.ir import Operation, Region
 from xdsl.parser import Parser
 
 from xdsl_apfloat.frontend.upstream.gaps import (
     Gaps,
     printed_generically,
     read_arrow_types,
+    read_carried,
     read_counters,
     read_values,
     recast,
@@ -22,7 +23,26 @@ GAPS = Gaps()
 @GAPS.reads("scf.for")
 def _read_for(parser: Parser, op_class: type[Operation]) -> Operation:
     flags = {"unsignedCmp": UnitAttr()} if parser.parse_optional_keyword("unsigned") else {}
-    return with_attributes(op_class.parse(parser), flags)
+    counter, bounds = parser.parse_argument(expect_type=False), []
+    for word in ("=", "to", "step"):
+        parser.parse_characters(word)
+        bounds.append(parser.parse_unresolved_operand())
+    carried, initial = read_carried(parser, "iter_args")
+    kind = parser.parse_type() if parser.parse_optional_punctuation(":") else IndexType()
+    start, stop, step = (parser.resolve_operand(bound, kind) for bound in bounds)
+    body = terminated(parser.parse_region([counter.resolve(kind), *carried]), scf.YieldOp())
+    return with_attributes(
+        scf.ForOp(start, stop, step, initial, body), flags | parser.parse_optional_attr_dict()
+    )
+
+
+@GAPS.reads("scf.if")
+def _read_if(parser: Parser, op_class: type[Operation]) -> Operation:
+    condition, types = parser.parse_operand(i1), read_arrow_types(parser)
+    then, otherwise = terminated(parser.parse_region(), scf.YieldOp()), Region()
+    if parser.parse_optional_keyword("else"):
+        otherwise = terminated(parser.parse_region(), scf.YieldOp())
+    return with_attributes(scf.IfOp(condition, types, then, otherwise), parser.parse_optional_attr_dict())
 
 
 @GAPS.reads("scf.while")

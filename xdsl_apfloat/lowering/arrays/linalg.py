@@ -61,7 +61,7 @@ def _evaluate(cursor: Cursor, index: AffineExpr, counters: Sequence[SSAValue]) -
 
 
 def _counts(cursor: Cursor, op: GenericOp, maps: list[AffineMap]) -> list[SSAValue]:
-    """How often each loop runs. Where the verifier could not compare the operands' sizes, the program does."""
+    """How often each loop runs. The program compares the sizes that the verifier could not."""
     arrays = [
         (value, map)
         for value, map in zip(op.operands, maps, strict=True)

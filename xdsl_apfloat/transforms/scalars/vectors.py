@@ -130,9 +130,8 @@ class _Unroller:
             case "vector.contract":
                 return [_contract(cursor, op, *operands)]
             case "vector.fma":
-                return [
-                    {at: cursor.value(math.FmaOp(*(each[at] for each in operands))) for at in operands[0]}
-                ]
+                x, y, z = operands
+                return [{at: cursor.value(math.FmaOp(x[at], y[at], z[at])) for at in x}]
         scalars = {at: cursor.add(on_elements(op, [each[at] for each in operands])) for at in operands[0]}
         return [
             {at: scalar.results[index] for at, scalar in scalars.items()} for index in range(len(op.results))

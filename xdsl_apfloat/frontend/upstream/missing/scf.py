@@ -3,7 +3,6 @@
 from typing import Self
 
 from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, IndexType, i64
-from xdsl.dialects.utils import parse_assignment
 from xdsl.ir import Block, Region
 from xdsl.irdl import (
     AttrSizedOperandSegments,
@@ -20,7 +19,7 @@ from xdsl.parser import Parser
 from xdsl.traits import IsTerminator, NoTerminator
 from xdsl.utils.exceptions import VerifyException
 
-from xdsl_apfloat.frontend.upstream.gaps import read_arrow_types, read_counters, read_mixed, terminated
+from xdsl_apfloat.frontend.upstream.gaps import read_carried, read_counters, read_mixed, terminated
 
 
 @irdl_op_definition
@@ -61,14 +60,7 @@ class ForallOp(IRDLOperation):
             bounds = [(zeros, []), read_mixed(parser), (ones, [])]
         else:
             bounds = [read_mixed(parser) for word in ("=", "to", "step") if parser.parse_characters(word)]
-        start, shared = parser.pos, []
-        if parser.parse_optional_keyword("shared_outs"):
-            shared = parser.parse_comma_separated_list(
-                parser.Delimiter.PAREN, lambda: parse_assignment(parser)
-            )
-        types = read_arrow_types(parser)
-        outputs = parser.resolve_operands([operand for _, operand in shared], types, start)
-        carried = [argument.resolve(kind) for (argument, _), kind in zip(shared, types, strict=True)]
+        carried, outputs = read_carried(parser, "shared_outs")
         body = terminated(
             parser.parse_region([*counters, *carried]), InParallelOp.create(regions=[Region(Block())])
         )
@@ -77,7 +69,7 @@ class ForallOp(IRDLOperation):
         properties = {name: static for name, (static, _) in zip(names, bounds, strict=True)}
         return cls.build(
             operands=[*(dynamic for _, dynamic in bounds), outputs],
-            result_types=[types],
+            result_types=[[value.type for value in outputs]],
             properties=properties | {"mapping": attributes.pop("mapping", None)},
             attributes=attributes,
             regions=[body],
