@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import lru_cache
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import (
@@ -31,7 +32,13 @@ class Position(NamedTuple):
         return f"{self.file}:{self.line}:{self.column}"
 
     def as_location(self) -> FileLineColLoc:
-        return FileLineColLoc(StringAttr(self.file), IntAttr(self.line), IntAttr(self.column))
+        return _location_at(self)
+
+
+@lru_cache(maxsize=1 << 14)
+def _location_at(position: Position) -> FileLineColLoc:
+    """xDSL verifies each attribute as it is made, and the runtime library's positions come up again and again."""
+    return FileLineColLoc(StringAttr(position.file), IntAttr(position.line), IntAttr(position.column))
 
 
 Place = Position | Operation | Attribute | None

@@ -57,7 +57,11 @@ class Compiled(NamedTuple):
 @cache
 def _definitions(text: str) -> dict[int, ast.FunctionDef]:
     """The functions in a file, by the line of their first decorator."""
-    functions = (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef))
+    nodes: list[ast.AST] = [ast.parse(text)]
+    for node in nodes:
+        # Most nodes are in expressions, which hold no `def`.
+        nodes += (child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr))
+    functions = (node for node in nodes if isinstance(node, ast.FunctionDef))
     return {(node.decorator_list[0] if node.decorator_list else node).lineno: node for node in functions}
 
 

@@ -8,6 +8,7 @@ import ast
 from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cache
+from functools import cache
 from typing import NamedTuple
 
 from xdsl.dialects import cf
@@ -65,10 +66,10 @@ def _jumps(node: ast.AST, in_loop: bool = False) -> bool:
     return any(_jumps(child, in_loop) for child in ast.iter_child_nodes(node) if isinstance(child, ast.stmt))
 
 
-def assigned_names(node: ast.AST) -> Iterator[str]:
-    for child in ast.walk(node):
-        if isinstance(child, ast.Name) and isinstance(child.ctx, ast.Store):
-            yield child.id
+@cache
+def assigned_names(node: ast.AST) -> tuple[str, ...]:
+    names = (child for child in ast.walk(node) if isinstance(child, ast.Name))
+    return tuple(name.id for name in names if isinstance(name.ctx, ast.Store))
 
 
 class Statements(Expressions):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum
+from functools import cache
 from typing import Any, NoReturn, TypeAlias
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerType, MemRefType, f32, f64, i64
@@ -10,6 +11,9 @@ from xdsl.ir import Attribute, SSAValue
 
 Value: TypeAlias = Any
 """A `Runtime` scalar, any Python object as a compile-time value, or a tuple of values."""
+
+
+_integer_type = cache(IntegerType)
 
 
 class Mistake(Exception):
@@ -52,7 +56,7 @@ class ScalarType:
             return MemRefType(i64, [DYNAMIC_INDEX])
         if self.is_float:
             return f64 if self.width == 64 else f32
-        return IntegerType(self.width)
+        return _integer_type(self.width)
 
 
 BOOL = ScalarType(Family.BOOL, 1)
