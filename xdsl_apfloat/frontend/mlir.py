@@ -21,8 +21,8 @@ from xdsl_apfloat.dialects.apfloat import APFloat
 from xdsl_apfloat.dialects.pydm import PyDM
 from xdsl_apfloat.dialects.variant import Variant
 from xdsl_apfloat.errors import CompileError, Position, quoting
+from xdsl_apfloat.frontend.mlir_limits import BoundedParser
 from xdsl_apfloat.frontend.sources import read_source
-from xdsl_apfloat.frontend.upstream.parser import UpstreamParser
 from xdsl_apfloat.frontend.verification import TOO_DEEP, summary, verify
 
 __all__ = ["default_context", "parse_mlir", "parse_unverified", "read_mlir", "read_source", "verify"]
@@ -76,7 +76,7 @@ class _Lexer(MLIRLexer):
     _unescaped_characters_regex = re.compile(r'"(?:[^"\\\n\v\f]++|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+"')
 
 
-class _LocatingParser(UpstreamParser):
+class _LocatingParser(BoundedParser):
     def __init__(self, context: Context, text: str, name: str) -> None:
         # xDSL's constructor reads the first token, and so could fail outside `read`.
         super().__init__(context, "", name)
@@ -118,7 +118,7 @@ class _LocatingParser(UpstreamParser):
 
     def _parse_alias_def(self) -> None:
         with self._reading_statement():
-            super()._parse_alias_def()  # type: ignore[no-untyped-call]
+            super()._parse_alias_def()
 
     def _get_op_by_name(self, name: str) -> type[Operation]:
         if (op_class := self.find_op(name)) is not None:

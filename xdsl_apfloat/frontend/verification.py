@@ -5,6 +5,7 @@ this walks the IR itself: it runs each op's own verifier, and checks the rest of
 """
 
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -50,6 +51,10 @@ def summary(problem: Exception | str) -> str:
         return TOO_DEEP
     if isinstance(problem, LookupError | AssertionError | AttributeError | StopIteration):
         return "this is malformed; check its operands, types, attributes and regions"
+    if isinstance(problem, MemoryError):
+        return "there is not enough memory for this"
+    if "for integer string conversion" in str(problem):
+        return f"an integer here has over {sys.get_int_max_str_digits():,} digits, which is Python's limit"
     parts = problem.args if isinstance(problem, ValueError) else [problem]
     line = " ".join(" ".join(map(str, parts)).split()) or "xDSL does not support this"
     line = re.sub(r"Unexpected attribute (.*)", r"this op cannot take \1", line)

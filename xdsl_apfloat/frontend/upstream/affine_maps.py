@@ -10,10 +10,16 @@ from xdsl.parser.affine_parser import AffineParser
 from xdsl.utils.mlir_lexer import MLIRToken
 
 _KINDS = {kind.get_token(): kind for kind in AffineBinaryOpKind}
+_MAX_OPERATORS = 256
 
 
 class MapParser(AffineParser):
+    _operator_count = 0
+
     def _create_binop_expr(self, lhs: AffineExpr, rhs: AffineExpr, binop: MLIRToken) -> AffineExpr:
+        self._operator_count += 1
+        if self._operator_count > _MAX_OPERATORS:
+            self.raise_error(f"an affine map may have at most {_MAX_OPERATORS} operators", binop.span)
         try:
             return super()._create_binop_expr(lhs, rhs, binop)
         except NotImplementedError:
