@@ -62,3 +62,9 @@ def test_the_form_for_chains(op, format, monkeypatch):
         "xdsl_apfloat.lowering.floats.chained_ops", lambda ops: dict.fromkeys(ops, Pace.CHAINED)
     )
     check(Case(op, (format, format), format, "stochastic"), seeded("chains", op), 200, ["auto"])
+
+
+def test_a_fallback_in_every_lane_of_a_vector():
+    """Under `preserve_allcc`, LLVM 22 would clear the upper lanes of the random bits during the call."""
+    case, row = Case("rsqrt", ("e11m1",), "e11m1", "stochastic"), (0x401, 0xB0CB174E)
+    case.check([row] * 100, [case.expected(row)] * 100, ["auto"])

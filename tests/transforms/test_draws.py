@@ -2,13 +2,14 @@
 
 import math
 import re
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import numpy as np
 import oracle
 import pytest
-from running import each_way
+from running import each_way, needs_upstream
 
 import xdsl_apfloat as ap
 
@@ -226,3 +227,28 @@ def test_mistakes_in_the_ir(line, message):
 def test_a_draw_outside_any_function():
     with pytest.raises(ap.CompileError, match=r":1:.*belongs in a func\.func"):
         ap.compile("%r = apfloat.random")
+
+
+def test_the_seed_of_the_command_and_of_a_decorator(apfloat, tmp_path):
+    (mlir := tmp_path / "third.mlir").write_text(PROGRAM)
+    (python := tmp_path / "third.py").write_text(
+        "import xdsl_apfloat as ap\n"
+        '@ap.jit(format="bf16", rounding="stochastic", seed=1)\n'
+        "def third(x):\n"
+        "    return x / 3\n"
+    )
+    wanted = {seed: f"{Machine(seed).op('div', 'bf16', 1.0, 3.0)}\n" for seed in (1, 3)}
+    assert wanted[1] != wanted[3]
+    assert apfloat("run", python, "third", "1.0").out == wanted[1]
+    assert apfloat("run", python, "third", "1.0", "--seed", 3).out == wanted[3]
+    for seed, text in wanted.items():
+        options = "--format", "bf16", "--rounding", "stochastic", "--seed", seed
+        assert apfloat("run", mlir, "third", "1.0", *options).out == text
+    assert "invalid seed" in apfloat("run", mlir, "third", "1.0", "--seed", 2**64).err
+
+
+@needs_upstream
+def test_upstream_takes_the_lowered_draws(apfloat_opt):
+    lowered = apfloat_opt("-p", "apfloat-truncate{format=bf16 rounding=stochastic},apfloat-lower", stdin=PROGRAM)
+    checked = subprocess.run(["mlir-opt-22"], input=lowered.out, text=True, capture_output=True, check=True)
+    assert "@apfloat_reseed" in checked.stdout

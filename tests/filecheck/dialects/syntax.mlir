@@ -27,5 +27,11 @@ func.func @syntax(%x: !h, %y: !q, %d: f64, %i: i16) {
   %whole = apfloat.cast_to_int %x toward_zero signed : (!h) -> i30
   // CHECK-NEXT: apfloat.from_bits %i : (i16) -> !apfloat.float<e5m10>
   %decoded = apfloat.from_bits %i : (i16) -> !h
+  // CHECK-NEXT: apfloat.random{{$}}
+  %r = apfloat.random
+  // CHECK-NEXT: apfloat.add %x, %x stochastic(%r) flush : !apfloat.float<e5m10>
+  %either = apfloat.add %x, %x flush stochastic(%r) : (!h, !h) -> !h
+  // CHECK-NEXT: apfloat.cast_from_int %i signed stochastic(%r) : (i16) -> !apfloat.float<e5m10>
+  %drawn = apfloat.cast_from_int %i stochastic(%r) signed : (i16) -> !h
   return
 }
