@@ -20,6 +20,8 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.exceptions import DiagnosticException
 
+_LONGEST_PIECE = 400
+
 
 class Position(NamedTuple):
     """A place in a source file. Lines and columns count from 1."""
@@ -83,11 +85,18 @@ class _Located(Exception):
     def _render(self, severity: str, text: str, position: Position | None) -> str:
         if position is None:
             return f"{severity}: {text}"
+        if len(text) > 2 * _LONGEST_PIECE:
+            text = f"{text[:_LONGEST_PIECE]}...{text[-_LONGEST_PIECE:]}"
         heading = f"{position}: {severity}: {text}"
         line = self._source_line(position).rstrip()
         if not line:
             return heading
-        indent = "".join(letter if letter == "\t" else " " for letter in line[: max(position.column - 1, 0)])
+        # Of a very long line, only what is around the column.
+        column = max(position.column - 1, 0)
+        before, after = line[:column], line[column:]
+        before = before if len(before) <= _LONGEST_PIECE else f"...{before[-_LONGEST_PIECE:]}"
+        line = before + (after if len(after) <= _LONGEST_PIECE else f"{after[:_LONGEST_PIECE]}...")
+        indent = "".join(letter if letter == "\t" else " " for letter in before)
         return f"{heading}\n{line}\n{indent}^"
 
     def _source_line(self, position: Position) -> str:

@@ -119,13 +119,15 @@ class Origin:
         """A new module, in which the `apfloat` dialect is the last of ours."""
         from xdsl.context import Context
 
+        from xdsl_apfloat.lowering.arrays import expand_arrays
         from xdsl_apfloat.lowering.link import link
-        from xdsl_apfloat.lowering.lower import lower_to_floats
-        from xdsl_apfloat.transforms.op_mode import emulate_small_floats
+        from xdsl_apfloat.lowering.lower import lower_for_targets
 
         module = self._read()
         for library in self.libraries:
             link(module, vars(library))
+        # Truncation does better on loops and memrefs than on `linalg` and tensors.
+        expand_arrays(module)
         if settings.plan:
             from xdsl_apfloat.transforms.variables import apply_plan
 
@@ -137,8 +139,7 @@ class Origin:
             )
         if truncation := settings.truncation():
             truncation.apply(Context(), module)
-        lower_to_floats(module)
-        emulate_small_floats(module)
+        lower_for_targets(module)
         return module
 
     def _read(self) -> ModuleOp:
