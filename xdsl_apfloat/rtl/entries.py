@@ -5,7 +5,7 @@ from typing import Any
 from xdsl_apfloat.language import Static, Unsigned, cold, fallback, outlined, runtime
 from xdsl_apfloat.numerics.formats import Format
 from xdsl_apfloat.numerics.operations import SELECTING, Signature
-from xdsl_apfloat.rtl import carrier, signs, softfloat
+from xdsl_apfloat.rtl import carrier, chained, signs, softfloat
 from xdsl_apfloat.rtl.carrier_rounding import Pace, decode, encode, flushed, round_result
 from xdsl_apfloat.rtl.carrier_stochastic import (
     can_mask,
@@ -85,6 +85,9 @@ def on_carriers(
         operands = (
             *[flushed(operand, format) for operand, format in zip(operands, signature.formats, strict=True)],
         )
+    if pace is not Pace.FREE and chained.may_skip_error(signature):
+        rounded, is_sure = chained.without_error(operands, signature)
+        return rounded if is_sure else _off_the_chain(operands, signature, random)
     result = getattr(carrier, signature.operation.runtime)(*operands, signature)
     if not isinstance(signature.output, Format):
         return Unsigned(result, signature.output)
@@ -104,7 +107,7 @@ def on_carriers(
 
 
 @cold
-def _off_the_chain(operands: tuple[Any, ...], signature: Static[Signature], random: Unsigned) -> Any:
+def _off_the_chain(operands: tuple[Any, ...], signature: Static[Signature], random: Unsigned | None) -> Any:
     return on_carriers(operands, signature, Pace.FREE, random)
 
 
