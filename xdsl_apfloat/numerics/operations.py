@@ -49,8 +49,8 @@ class Operation:
     Lowering itself handles `from_bits` and `to_bits`, which only change how a value is held.
     """
     parameter: Parameter | None = None
-    counterparts: Mapping[str, Mode | str | None] = field(default_factory=dict)
-    """The upstream ops that truncation turns into this one, each with the mode or signedness it implies."""
+    counterparts: Mapping[str, Mode | str | int | None] = field(default_factory=dict)
+    """The upstream ops that truncation turns into this one, with the mode, signedness or mask of each."""
     exact: Callable[..., Real] | None = None
     """For an elementary function: its value before rounding, from exact operands and a `Goal`."""
     parts: tuple["Operation", ...] = ()
@@ -249,6 +249,7 @@ _TABLE = (
         _is_class,
         "is_class",
         Parameter.MASK,
+        {"math.isnan": 0x003, "math.isinf": 0x204, "math.isfinite": 0x1F8, "math.isnormal": 0x108},
     ),
     Operation(
         "cast",

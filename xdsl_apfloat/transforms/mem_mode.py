@@ -12,7 +12,8 @@ from xdsl_apfloat.dialects.apfloat.attributes import FloatType, format_of
 from xdsl_apfloat.dialects.apfloat.constant import constant_bits
 from xdsl_apfloat.dialects.apfloat.ops import build
 from xdsl_apfloat.errors import CompileError
-from xdsl_apfloat.numerics.rounding import Rounding
+from xdsl_apfloat.frontend.upstream.arith import explicit_rounding
+from xdsl_apfloat.numerics.rounding import Mode, Rounding
 from xdsl_apfloat.transforms import symbols
 from xdsl_apfloat.transforms.buffers import LOADS, STORES, BufferAnalysis, Cells, returns_of, written_count
 from xdsl_apfloat.transforms.editing import Cursor, erase_if_unused, replace, set_type
@@ -28,8 +29,6 @@ from xdsl_apfloat.transforms.moving import (
 )
 from xdsl_apfloat.transforms.retyping import Retyping
 from xdsl_apfloat.transforms.shadows import Shadows, with_elements
-
-_STRUCTURED = ("linalg.generic", "linalg.reduce")
 
 
 class MemoryTruncation(Retyping):
@@ -78,9 +77,10 @@ class MemoryTruncation(Retyping):
                 and self.selects(element)
                 and not format_of(element).holds(self.target.data)
             ):
-                raise CompileError(
-                    f"a {kind} cannot hold {self.target.data}; bufferize it to a memref first", op
+                advice = (
+                    "bufferize it to a memref first" if "tensor" in kind.name else "use scalars and memrefs"
                 )
+                raise CompileError(f"a {kind} cannot hold {self.target.data}; {advice}", op)
         if isinstance(op, memref.CopyOp) and self.selects(element_of(op.source.type)):
             # A copy rounds, like any other load and store, and its two sides may get different cells.
             expand_copy(op)
@@ -159,7 +159,8 @@ class MemoryTruncation(Retyping):
 
     def _move(self, op: Operation) -> None:
         if is_conversion(op) and op.results[0].type != self.target:
-            replace(op, Cursor.before(op).value(build("cast", op.operands, op.results[0].type)))
+            rounding = Rounding(explicit_rounding(op) or Mode.TO_NEAREST_EVEN)
+            replace(op, Cursor.before(op).value(build("cast", op.operands, op.results[0].type, rounding)))
         else:
             replace(op, move(op, list(op.operands), self.target, self.rounding, self.seed))
 
@@ -173,10 +174,10 @@ class MemoryTruncation(Retyping):
         """An op that reads or writes memory deals in that memory's cells."""
         if op.name in LOADS or op.name in STORES:
             return element_of(op.operands[1 if op.name in STORES else 0].type)
-        if op.name in _STRUCTURED and isinstance(role, BlockArgument):
+        if op.name == "linalg.generic" and isinstance(role, BlockArgument):
             source = op.operands[role.index].type
             return self.target if self.selects(source) else element_of(source)
-        if isinstance(role, int) and (op.name in _STRUCTURED or op.name == "apfloat.cast"):
+        if isinstance(role, int) and (op.name in ("linalg.generic", "apfloat.cast")):
             return self.target
         if op.name == "linalg.yield" and isinstance(role, int) and (parent := op.parent_op()):
             return element_of(parent.operands[role - written_count(parent)].type)

@@ -11,6 +11,7 @@ from xdsl_apfloat.dialects.apfloat.attributes import FloatType, format_of
 from xdsl_apfloat.dialects.apfloat.constant import ConstantOp, constant_bits, warn_of_nan
 from xdsl_apfloat.dialects.apfloat.ops import ComputeOp, build
 from xdsl_apfloat.dialects.apfloat.random import RandomOp
+from xdsl_apfloat.frontend.upstream.arith import explicit_rounding
 from xdsl_apfloat.language.plans import is_stand_in
 from xdsl_apfloat.numerics.formats import DOUBLE, Format
 from xdsl_apfloat.numerics.literals import hexadecimal
@@ -22,7 +23,7 @@ Selects = Callable[[Attribute], bool]
 """Whether a type is one of the builtin floats that are being moved."""
 
 # On operands of the format, these have nothing to round, and so draw no random bits.
-_EXACT = SELECTING | {"fmod", "remainder", "cmp"}
+_EXACT = SELECTING | {"fmod", "remainder", "cmp", "is_class"}
 
 
 def is_conversion(op: Operation) -> bool:
@@ -53,7 +54,7 @@ def compute(
     result_type: Attribute,
     rounding: Rounding,
     seed: int | None,
-    parameter: str | None = None,
+    parameter: str | int | None = None,
 ) -> ComputeOp:
     """An op whose float operands are in its format, with the random bits that it needs."""
     if rounding.is_stochastic and name in _EXACT:
@@ -114,6 +115,7 @@ def move(
     """Inserts the counterpart of `op` before it. Its result is in the target format, if it is a float."""
     operation, cursor = COUNTERPARTS[op.name], Cursor.before(op)
     if operation.name == "cast":
+        rounding = changed(rounding, mode=explicit_rounding(op) or rounding.mode)
         return round_value(cursor, operands[0], target, rounding, draw(cursor, rounding, seed))
     implied = operation.counterparts[op.name]
     parameter = None if isinstance(implied, Mode) else implied

@@ -10,9 +10,11 @@ from xdsl_apfloat.dialects.apfloat.attributes import FloatType, format_of
 from xdsl_apfloat.dialects.apfloat.constant import constant_bits
 from xdsl_apfloat.dialects.apfloat.ops import build
 from xdsl_apfloat.errors import CompileError
+from xdsl_apfloat.frontend.upstream.arith import explicit_rounding
 from xdsl_apfloat.numerics.operations import COUNTERPARTS
 from xdsl_apfloat.numerics.rounding import NEAREST, Rounding
 from xdsl_apfloat.transforms.editing import Cursor, erase_if_unused, replace
+from xdsl_apfloat.transforms.loops import with_carried
 from xdsl_apfloat.transforms.moving import (
     Selects,
     ahead_of_op,
@@ -49,7 +51,11 @@ def emulate_small_floats(module: Operation) -> None:
     for op in [op for op in module.walk() if is_scalar_float_op(op)]:
         floats = [kind for kind in (*op.operand_types, *op.result_types) if isinstance(kind, AnyFloat)]
         is_native = all(isinstance(kind, Float32Type | Float64Type) for kind in floats)
-        if not is_native or COUNTERPARTS[op.name].is_elementary:
+        operation = COUNTERPARTS[op.name]
+        is_lacking = (
+            operation.is_elementary or operation.name in ("fmod", "is_class") or explicit_rounding(op)
+        )
+        if is_lacking or not is_native:
             formats = {kind: format_of(kind, op) for kind in floats}
             _Mover(FloatType(formats[_own_type(op)]), NEAREST).move(op)  # type: ignore[index]
 
@@ -121,7 +127,7 @@ class _Mover:
             *terminator.operands,
             *(self.free[terminator.operands[slot]] for slot in slots),
         ]
-        longer = Cursor.before(loop).add(_with_carried(loop, initial))
+        longer = Cursor.before(loop).add(with_carried(loop, initial))
         kept, added = longer.results[: len(loop.results)], longer.results[len(loop.results) :]
         for old, new in zip(loop.results, kept, strict=True):
             if old in self.paid:
@@ -139,17 +145,3 @@ class _Mover:
     def tidy(self) -> None:
         for value in reversed(self.leftovers):
             erase_if_unused(value)
-
-
-def _with_carried(loop: scf.ForOp | affine.ForOp, initial: list[SSAValue]) -> Operation:
-    """A loop that takes over the body, and starts from these values."""
-    body = loop.detach_region(0)
-    longer: Operation
-    if isinstance(loop, scf.ForOp):
-        longer = scf.ForOp(loop.lb, loop.ub, loop.step, initial, body)
-    else:
-        bounds, types = (loop.lowerBoundOperands, loop.upperBoundOperands), [value.type for value in initial]
-        maps = (loop.lowerBoundMap, loop.upperBoundMap)
-        longer = affine.ForOp.from_region(*bounds, initial, types, *maps, body, loop.step)
-    longer.attributes |= loop.attributes
-    return longer

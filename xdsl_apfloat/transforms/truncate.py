@@ -99,7 +99,7 @@ class TruncatePass(ModulePass):
     def _truncate(self, table: Operation) -> None:
         # A program from the cache only checks the options, and does without these and their dialects.
         from xdsl_apfloat.transforms.mem_mode import MemoryTruncation
-        from xdsl_apfloat.transforms.movable import check_movable, generalize_linalg
+        from xdsl_apfloat.transforms.movable import check_movable, expose_floats
         from xdsl_apfloat.transforms.op_mode import truncate_ops
         from xdsl_apfloat.transforms.selection import select_functions
 
@@ -110,7 +110,7 @@ class TruncatePass(ModulePass):
             roots = symbols.members(table) if chosen is None else chosen
             return list(symbols.walk_scope(root for root in roots if not isinstance(root, pydm.FuncOp)))
 
-        generalize_linalg(ops(), self._selects)
+        expose_floats(ops, self._selects, self.mode == "mem")
         check_movable(ops(), self._selects, symbols.functions_of(table))
         if self.mode == "op":
             truncate_ops(ops(), self._selects, target, rounding, self.seed)
