@@ -53,9 +53,7 @@ def lower_variants(table: Operation) -> None:
     linker, names, renamed = Linker(table), symbols.SymbolNames(table), dict[str, str]()
     for name, function in functions.items():
         function.attributes.pop(CALLER_OWNS_HEAP, None)
-        if not (
-            name in exposing or name in users or any(op.dialect_name() == "variant" for op in contents[name])
-        ):
+        if not (name in exposing or name in users or any(map(_meets_variants, contents[name]))):
             continue
         lowering = _FunctionLowering(linker, function, takes_heap=name in users)
         lowering.apply(contents[name], users)
@@ -69,6 +67,11 @@ def lower_variants(table: Operation) -> None:
 def _shows_heap(function: func.FuncOp) -> bool:
     signature = (*function.function_type.inputs, *function.function_type.outputs)
     return CALLER_OWNS_HEAP in function.attributes or any(kind in _LOWERED for kind in signature)
+
+
+def _meets_variants(op: Operation) -> bool:
+    """A call may give one that nothing looks at."""
+    return op.dialect_name() == "variant" or any(kind in _LOWERED for kind in op.result_types)
 
 
 def _uses_heap(op: Operation) -> bool:

@@ -90,9 +90,8 @@ class Expressions(Emitter, ABC):
                     self._truth_value(operand) if isinstance(operator, ast.Not) else self.expression(operand)
                 )
                 return self.value(pydm.UnaryOp, value, operator=operator_name(operator))
-            case ast.BinOp(left, operator, right):
-                operands = self.expression(left), self.expression(right)
-                return self.value(pydm.BinaryOp, *operands, operator=operator_name(operator))
+            case ast.BinOp():
+                return self._binary(node)
             case ast.BoolOp(operator, operands):
                 return self._short_circuit(operator, operands, self.expression)
             case ast.Compare(left, operators, operands):
@@ -111,6 +110,18 @@ class Expressions(Emitter, ABC):
                 raise Refusal(
                     f"{_DESCRIPTIONS.get(type(node), 'this kind of expression')} cannot be compiled"
                 )
+
+    def _binary(self, node: ast.BinOp) -> SSAValue:
+        """In a loop, since a generated formula may be a sum of a thousand terms."""
+        steps = [node]
+        while isinstance(left := steps[-1].left, ast.BinOp):
+            steps.append(left)
+        value = self.expression(left)
+        for step in reversed(steps):
+            with self.at(step):
+                right = self.expression(step.right)
+                value = self.value(pydm.BinaryOp, value, right, operator=operator_name(step.op))
+        return value
 
     def nested_function(self, node: Nested, is_used_at_once: bool = False) -> SSAValue:
         outer, variables, captured = self.definition, set(self.locals), captured_by(node, self.locals)

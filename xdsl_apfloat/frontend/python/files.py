@@ -8,6 +8,7 @@ from typing import Any
 from xdsl_apfloat.dialects.pydm.control import Options
 from xdsl_apfloat.errors import CompileError, Position
 from xdsl_apfloat.frontend.operators import AT_COMPILE_TIME
+from xdsl_apfloat.frontend.python.growth import bounded, check_arguments, check_operands
 from xdsl_apfloat.frontend.python.names import (
     PACKAGE,
     Decorated,
@@ -22,7 +23,6 @@ from xdsl_apfloat.language import scopes
 from xdsl_apfloat.numerics.formats import Format
 from xdsl_apfloat.numerics.randomness import checked_seed
 
-_LARGEST_OPERAND = 1 << 16
 _OPTIONS = ("format", "rounding", "flush", "saturate")
 _EVALUATED: dict[str, Callable[..., object]] = {
     "int": int,
@@ -44,23 +44,19 @@ def evaluate(node: ast.expr, look_up: Callable[[str], object]) -> Any:
                 return attribute_of(evaluate(owner, look_up), name)
             case ast.Tuple(items) | ast.List(items):
                 values = [evaluate(item, look_up) for item in items]
-                return tuple(values) if isinstance(node, ast.Tuple) else values
+                return bounded(tuple(values) if isinstance(node, ast.Tuple) else values)
             case ast.UnaryOp(operator, operand):
                 return AT_COMPILE_TIME[type(operator)](evaluate(operand, look_up))
             case ast.BinOp(left, operator, right):
                 operands = evaluate(left, look_up), evaluate(right, look_up)
-                repeats = isinstance(operator, ast.Mult) and not all(
-                    isinstance(each, int | float) for each in operands
-                )
-                grows = repeats or isinstance(operator, ast.Pow | ast.LShift)
-                if not (
-                    grows and any(isinstance(each, int) and each > _LARGEST_OPERAND for each in operands)
-                ):
-                    return AT_COMPILE_TIME[type(operator)](*operands)
+                check_operands(operator, *operands)
+                return bounded(AT_COMPILE_TIME[type(operator)](*operands))
             case ast.Call(callee, arguments, []) if isinstance(called := evaluate(callee, look_up), External):
                 function = _EVALUATED.get(called.path) or vars(math).get(called.path.removeprefix("math."))
                 if function:
-                    return function(*(evaluate(argument, look_up) for argument in arguments))
+                    values = [evaluate(argument, look_up) for argument in arguments]
+                    check_arguments(called.path, values)
+                    return bounded(function(*values))
     except (ArithmeticError, TypeError, ValueError) as error:
         raise Refusal(f"`{ast.unparse(node)}` fails: {error}") from None
     raise Refusal(f"`{ast.unparse(node)}` is not a constant that can be read without running code")
@@ -97,10 +93,13 @@ class PythonFile:
         try:
             tree = ast.parse(text, name)
             # Only the compiler finds a `break` outside a loop, and the like.
-            compile(tree, name, "exec", dont_inherit=True)
+            compile(text, name, "exec", dont_inherit=True)
         except SyntaxError as error:
             raise CompileError(error.msg, Position(name, error.lineno or 1, error.offset or 1)) from None
-        except (ValueError, RecursionError, MemoryError) as error:
+        except (RecursionError, MemoryError):
+            message = "an expression or an `elif` chain in this file is too long for Python's own parser"
+            raise CompileError(message, Position(name, 1, 1)) from None
+        except ValueError as error:
             raise CompileError(
                 f"this is not Python that can be read: {error}", Position(name, 1, 1)
             ) from None
@@ -108,11 +107,12 @@ class PythonFile:
         for statement in tree.body:
             try:
                 self._read(statement)
-            except Refusal as refusal:
+            except (Refusal, RecursionError) as refusal:
                 # Only a function that uses one of these names is refused.
+                reason = refusal if isinstance(refusal, Refusal) else "its value nests too deeply"
                 for name in _bound_by(statement):
                     self._names[name] = Refusal(
-                        f"`{name}`, from line {statement.lineno}, is unknown: {refusal}"
+                        f"`{name}`, from line {statement.lineno}, is unknown: {reason}"
                     )
 
     def function(self, name: str) -> Decorated:

@@ -12,16 +12,18 @@ _LOOPS = (ast.For, ast.While, ast.ListComp, ast.GeneratorExp)
 
 def local_names(node: ast.AST) -> Iterator[str]:
     """The names that are bound inside, but for those of nested functions and comprehensions."""
-    for child in ast.iter_child_nodes(node):
-        match child:
+    # A long sum is a deep tree, so this does not recurse.
+    pending = list(ast.iter_child_nodes(node))[::-1]
+    while pending:
+        match child := pending.pop():
             case ast.Name(name, ast.Store() | ast.Del()) | ast.FunctionDef(name):
                 yield name
             case ast.Lambda():
                 pass
             case ast.comprehension(_, iterable, tests):
-                yield from local_names(ast.Tuple([iterable, *tests]))
+                pending += [iterable, *tests][::-1]
             case _:
-                yield from local_names(child)
+                pending += list(ast.iter_child_nodes(child))[::-1]
 
 
 def _free_names(node: ast.AST) -> set[str]:
