@@ -8,12 +8,11 @@ from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.utils.target import Target
 
 from xdsl_apfloat.frontend.verification import verify
-from xdsl_apfloat.lowering.lower import lower
+from xdsl_apfloat.lowering.lower import lower, lower_for_targets
 from xdsl_apfloat.targets.llvm.writer import ExportedGlobal, LLVMWriter
 from xdsl_apfloat.targets.walker.module import Entry, write_module
 from xdsl_apfloat.targets.walker.symbols import public_functions
 from xdsl_apfloat.targets.walker.writer import Failure
-from xdsl_apfloat.transforms.op_mode import emulate_small_floats
 
 
 class Translation(NamedTuple):
@@ -50,6 +49,6 @@ class LLVMIRTarget(Target):
     def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
         verify(module)
         lowered = module.clone()
-        emulate_small_floats(lowered)
+        lower_for_targets(lowered)
         lower(lowered, "auto")
         output.write(translate(lowered, self.checked).text)
