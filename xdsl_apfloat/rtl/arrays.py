@@ -10,6 +10,7 @@ from xdsl_apfloat.language.dynamic import (
     integer_op,
     is_array,
     layout_of,
+    may_overlap,
     provides,
     refuse,
     result_dtype,
@@ -195,8 +196,9 @@ def copy(array: Any) -> Any:
 @provides("numpy.ndarray.fill", unboxes=True)
 def assign(out: Any, source: Any) -> None:
     if is_array(source):
-        # From a copy, since the two may overlap.
-        fill_in(out, unchanged, broadcast(as_type(source, out.dtype), out.shape), None)
+        if source.dtype != out.dtype or may_overlap(out, source):
+            source = as_type(source, out.dtype)
+        fill_in(out, unchanged, broadcast(source, out.shape), None)
     elif isinstance(source, (list, tuple)):
         if out.ndim == 0:
             raise ValueError("setting an array element with a sequence")

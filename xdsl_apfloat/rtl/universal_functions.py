@@ -6,6 +6,7 @@ from typing import Any
 from xdsl_apfloat.language.dynamic import (
     allocate,
     as_element,
+    can_take_turns,
     float_op,
     is_array,
     provides,
@@ -15,7 +16,16 @@ from xdsl_apfloat.language.dynamic import (
     to_integral,
     view,
 )
-from xdsl_apfloat.rtl.arrays import combine, elementwise, is_float, on_elements, on_floats
+from xdsl_apfloat.rtl.arrays import (
+    combine,
+    elementwise,
+    fill_in,
+    is_float,
+    on_elements,
+    on_floats,
+    unchanged,
+    zeros,
+)
 from xdsl_apfloat.rtl.mathematics import UNARY
 
 _RENAMED = {name: f"arc{name[1:]}" for name in ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")}
@@ -245,7 +255,19 @@ def matmul_in_place(left: Any, right: Any) -> Any:
     return left
 
 
+def add_multiple(dtype: Any, totals: Any, factor: Any, row: Any) -> None:
+    for index in range(len(totals)):
+        totals[index] = plus(dtype, totals[index], on_elements(operator.mul, dtype, factor, row[index]))
+
+
 def fill_products(out: Any, left: Any, right: Any) -> None:
+    if left.ndim == 1 and is_float(out.dtype) and can_take_turns():
+        # Each sum keeps its order, but a whole row of them advances at once, in vectors.
+        totals = zeros(len(out))
+        for factor, row in zip(left, right):  # noqa: B905
+            add_multiple(out.dtype, totals, factor, row)
+        fill_in(out, unchanged, totals, None)
+        return
     for index in range(len(out)):
         if left.ndim == 1:
             out[index] = inner_product(out.dtype, left, right[:, index])

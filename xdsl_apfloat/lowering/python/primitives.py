@@ -14,6 +14,7 @@ from xdsl_apfloat.lowering.python.kinds import (
     BOOL,
     INT,
     INTEGERS,
+    LIST,
     NONE,
     TUPLE,
     Array,
@@ -333,6 +334,20 @@ def _steps_of(frame: Frame, array: Value) -> Value:
 @_primitive("intrinsic.view")
 def _view(frame: Frame, array: Value, shape: Value, steps: Value) -> Value:
     return arrays.View.of(array)._replace(sizes=shape.parts, steps=steps.parts).value
+
+
+@_primitive("intrinsic.may_overlap")
+def _may_overlap(frame: Frame, first: Value, second: Value) -> Value:
+    """Arguments and globals have the same owner, which is none."""
+    return operators.identical(
+        frame, *(Value(LIST, (arrays.View.of(each).owner,)) for each in (first, second))
+    )
+
+
+@_primitive("intrinsic.can_take_turns")
+def _can_take_turns(frame: Frame) -> Value:
+    """In `mem` mode an array rounds what it is given, and random bits are drawn in the order of the ops."""
+    return frame.boolean(not (frame.precision.memory or frame.precision.rounding.is_stochastic))
 
 
 @_primitive("intrinsic.result_dtype")
