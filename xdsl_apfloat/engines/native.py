@@ -55,7 +55,7 @@ def optimized(text: str, without_avx512: bool = False, cpu: str | None = None) -
         with llvm.create_context() as context, llvm.parse_assembly(heading + text, context) as module:
             module.verify()
             options = llvm.create_pipeline_tuning_options(speed_level=3)
-            options.loop_vectorization = options.slp_vectorization = True
+            options.loop_vectorization, options.slp_vectorization = True, support.LARGE not in text
             with llvm.create_pass_builder(machine, options) as builder:
                 passes = builder.getModulePassManager()
                 passes.run(module, builder)

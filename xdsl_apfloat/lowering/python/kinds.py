@@ -5,6 +5,7 @@ A function from the compile cache needs these types but no ops, so `transforms` 
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -183,7 +184,13 @@ class Array(Type):
 
     @property
     def parts(self) -> tuple[Attribute, ...]:
-        return (MemRefType(self.cell, [DYNAMIC_INDEX]), variant.LIST, i1, *[i64] * (1 + 2 * self.rank))
+        return _parts_of(self)
+
+
+@cache
+def _parts_of(array: Array) -> tuple[Attribute, ...]:
+    """xDSL takes half a millisecond to make a memref type."""
+    return (MemRefType(array.cell, [DYNAMIC_INDEX]), variant.LIST, i1, *[i64] * (1 + 2 * array.rank))
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,7 @@ from xdsl_apfloat.lowering.python.kinds import (
     known,
     of_codes,
     record,
+    size_of,
 )
 from xdsl_apfloat.lowering.python.liveness import STEPS
 from xdsl_apfloat.lowering.python.merging import choose, follow, merge
@@ -53,6 +54,7 @@ _ONLY_PASS_ON = (
     *(pydm.StoreOp, pydm.ReturnOp, pydm.BoxOp, pydm.CallOp, pydm.CallMethodOp),
     *(pydm.MakeListOp, pydm.MakeTupleOp, pydm.MakeSliceOp),
 )
+_MAX_TUPLE_SIZE = 1 << 14
 
 
 class Walker:
@@ -142,7 +144,10 @@ class Walker:
             case pydm.MakeListOp():
                 return Value(LIST, (new_list(frame, [parcels.storable(frame, each) for each in operands]),))
             case pydm.MakeTupleOp() | pydm.MakeSliceOp():
-                return record(operands, "tuple" if isinstance(op, pydm.MakeTupleOp) else "slice")
+                made = record(operands, "tuple" if isinstance(op, pydm.MakeTupleOp) else "slice")
+                if size_of(made.type) > _MAX_TUPLE_SIZE:
+                    raise Unsupported(f"a tuple may hold {_MAX_TUPLE_SIZE:,} values in all; use a list")
+                return made
             case pydm.UnpackOp():
                 return self._unpack(op, *operands)
             case pydm.BuiltinOp():

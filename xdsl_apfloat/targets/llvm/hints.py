@@ -25,6 +25,7 @@ class Hints:
         """The heads of the loops that should work on several vectors at once."""
         self.flattened: set[Operation] = set()
         """The calls to inline and the short loops to unroll, which leaves an innermost loop with neither."""
+        self.in_small_loops: set[Operation] = set()
         users = [function for name, function in self._functions.items() if not name.startswith("rtl$")]
         for loop in (loop for function in users for loop in innermost_loops(function)):
             for function in postorder(self._callees(loop.ops), self._unmeasured_callees):
@@ -34,6 +35,7 @@ class Hints:
                     self._helpers(loop.ops), lambda helper: self._helpers(list(helper.walk()))
                 )
                 ops = [*loop.ops, *(op for helper in helpers for op in helper.walk())]
+                self.in_small_loops.update(ops)
                 self.flattened.update(op for op in ops if isinstance(op, LOOPS) or self._helpers([op]))
                 if any(callee not in helpers for callee in self._callees(ops)):
                     self.interleaved.add(loop.head)

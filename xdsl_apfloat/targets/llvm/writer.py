@@ -15,6 +15,7 @@ from xdsl.dialects.memref import GlobalOp
 from xdsl.ir import Block
 
 from xdsl_apfloat.targets.llvm import fallbacks, support
+from xdsl_apfloat.targets.llvm.budget import Budget
 from xdsl_apfloat.targets.llvm.frame import Field, slot_offsets, slot_size
 from xdsl_apfloat.targets.llvm.hints import Hints, has_exact_products, is_cold
 from xdsl_apfloat.targets.llvm.scalars import ScalarWriter, structure, type_name, typed
@@ -79,6 +80,7 @@ class LLVMWriter(ScalarWriter):
         self._allocates = False
         self._fallbacks: dict[FuncOp, str] = {}
         self._graphs: list[str] = []
+        self._budget = Budget()
         self._hints: Hints | None = None
         self._notes: dict[Block | None, str] = {}
         self._reset()
@@ -91,7 +93,7 @@ class LLVMWriter(ScalarWriter):
 
     def text(self) -> str:
         kept = fallbacks.keep_alive(self._fallbacks.values())
-        return "\n".join([*self.definitions, *kept, support.ATTRIBUTES])
+        return "\n".join([*self.definitions, *kept, *self._budget.notes(), support.ATTRIBUTES])
 
     def compute(self, operation: str, *operands: Value) -> Value:
         may_split = operation == "fma" and has_exact_products(self._function)
@@ -120,6 +122,7 @@ class LLVMWriter(ScalarWriter):
     def end_function(self, results: Sequence[Value]) -> None:
         function, parameters = self._function, self._parameters
         self._takes_frame[function] = self._uses_frame
+        self._budget.end_function(function, self.lines)
         if self._uses_frame:
             parameters, results = [_FRAME, *parameters], [self.constant(BOOLEAN, 0), *results]
         types = _as_returned([result.type for result in results])
@@ -161,7 +164,7 @@ class LLVMWriter(ScalarWriter):
         returned = structure(types)
         aggregate = self.named(
             f"call {_convention(callee)}{returned} {_reference(callee)}({typed(*arguments)})"
-            + " alwaysinline" * self._is_flattened()
+            + self._inlining(callee)
         )
         values = [
             self.bitcast(self.define(type, f"extractvalue {returned} {aggregate}, {i}"), results[i])
@@ -275,6 +278,11 @@ class LLVMWriter(ScalarWriter):
         self._go(head, head)
         yield lambda condition: self._label(self._branch(condition, self.fresh("body"), end)[0])
         self._go(head + note, end)
+
+    def _inlining(self, callee: FuncOp) -> str:
+        if not self._budget.admits(callee, self._hints is not None and self.op in self._hints.in_small_loops):
+            return " noinline"
+        return " alwaysinline" * self._is_flattened()
 
     def _is_flattened(self) -> bool:
         return self._hints is not None and self.op in self._hints.flattened
