@@ -1,5 +1,6 @@
 """A temporary compile cache, and the commands run in this process, which spares each test the imports."""
 
+import gc
 import io
 import os
 from typing import NamedTuple
@@ -14,6 +15,12 @@ class Outcome(NamedTuple):
     status: int
     out: str
     err: str
+
+
+def pytest_collection_finish():
+    """What is loaded by now stays, so the cycle collector need not walk it again and again."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -135,16 +135,21 @@ class Compiled:
 
     def _exception(self, failure: int) -> Exception:
         kind, message, position = self._failures.decode(failure)
-        exception = kind(message) if message else kind()
-        if position:
-            exception.add_note(f"raised in compiled code, at {position}")
-            exception.__dict__["position"] = position
-            exception.__traceback__ = _traceback_at(position, self._name)
-        return exception
+        # The traceback keeps this frame, so the exception in a variable here would make a cycle.
+        return _placed(kind(message) if message else kind(), position).with_traceback(
+            position and _traceback_at(position, self._name)
+        )
 
 
 def _leaves(type: Type) -> list[Type]:
     return [leaf for item in type.items for leaf in _leaves(item)] if isinstance(type, Record) else [type]
+
+
+def _placed(exception: Exception, position: Position | None) -> Exception:
+    if position:
+        exception.add_note(f"raised in compiled code, at {position}")
+        exception.__dict__["position"] = position
+    return exception
 
 
 def _traceback_at(position: Position, name: str) -> TracebackType | None:

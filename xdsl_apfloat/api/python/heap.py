@@ -74,6 +74,8 @@ class Heap:
         self._pending: list[tuple[int, Sequence[Any]]] = []
 
     def release(self) -> None:
+        # It leads back here, and a cycle would keep the call's arguments alive.
+        self.open_parcel = tuple
         used = 8 * (HEADER_WORDS + int(self._words[USED]))
         if used > _KEPT_BYTES:
             self._pages.madvise(mmap.MADV_DONTNEED, 0, min(used, len(self._pages)))
