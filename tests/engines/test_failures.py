@@ -220,7 +220,7 @@ CONSTANT = """"memref.global"() <{sym_name = "k", sym_visibility = "private", ty
         ("%y = func.call @external(%x) : (f64) -> f64", "@external has no body"),
         ('%u = "memref.cast"(%m) : (memref<4xf64>) -> memref<*xf64>', "use a ranked memref"),
         ("%a = memref.alloc() : memref<4xf64, strided<[2]>>", "use the default layout"),
-        ("%a = memref.alloc() : memref<4xf64, affine_map<(d0) -> (d0 * 2)>>", "use strided"),
+        ("%a = memref.alloc() : memref<4xf64, affine_map<(d0) -> (d0 floordiv 2)>>", "use strided"),
         ("%a = memref.alloca() {alignment = 4294967296} : memref<4xf64>", "power of two up to"),
         (
             "%k = memref.get_global @k : memref<f64> memref.store %x, %k[] : memref<f64>",

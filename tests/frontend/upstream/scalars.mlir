@@ -27,7 +27,8 @@ func.func @flags_of_arith(%i: i32, %x: f32, %n: index) -> (i8, i32, i32, i32, i3
   return %0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10 : i8, i32, i32, i32, i32, f64, f16, f16, f32, index, i1
 }
 
-func.func @classes(%x: f64) -> (i1, i1, i1, i1, f64, f64, f64, f64) {
+func.func @classes(%x: f64) -> (i1, i1, i1, i1, f64, f64, f64, f64)
+    attributes {layout = #dlti.dl_spec<#dlti.dl_entry<i64, dense<64> : vector<2xi64>>, "dlti.endianness" = "little">} {
   %0 = math.isnan %x : f64
   %1 = math.isinf %x : f64
   %2 = math.isfinite %x : f64

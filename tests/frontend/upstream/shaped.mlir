@@ -78,6 +78,11 @@ func.func @tensors(%t: tensor<4x?xf32>, %n: index, %x: f32, %v: vector<4xf32>) -
       tensor.parallel_insert_slice %0 into %o[%i, 0] [1, %n] [1, 1] : tensor<?xf32> into tensor<4x?xf32>
     }
   }
+  %buffer = bufferization.to_buffer %t read_only : tensor<4x?xf32> to memref<4x?xf32, strided<[?, ?], offset: ?>>
+  %back = bufferization.to_tensor %buffer restrict writable : memref<4x?xf32, strided<[?, ?], offset: ?>> to tensor<4x?xf32>
+  %scalar = tensor.from_elements %x : tensor<f32>
+  %one = tensor.expand_shape %scalar [] output_shape [1, 1] : tensor<f32> into tensor<1x1xf32>
+  %none = tensor.collapse_shape %one [] : tensor<1x1xf32> into tensor<f32>
   %7 = tensor.from_elements %x, %x : tensor<2xf32>
   return %7 : tensor<2xf32>
 }

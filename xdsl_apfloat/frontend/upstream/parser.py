@@ -14,6 +14,7 @@ from xdsl.dialects.builtin import (
     LocationAttr,
     NoneAttr,
     StringAttr,
+    UnregisteredAttr,
     UnregisteredOp,
 )
 from xdsl.ir import Attribute, Operation
@@ -25,7 +26,7 @@ from xdsl_apfloat.frontend.mlir_literals import ExactParser
 from xdsl_apfloat.frontend.upstream.affine_maps import MapParser
 from xdsl_apfloat.frontend.upstream.gaps import Gaps, Reader
 
-_WITH_GAPS = ("affine", "arith", "linalg", "memref", "scf", "vector")
+_WITH_GAPS = ("affine", "arith", "bufferization", "linalg", "memref", "scf", "tensor", "vector")
 _WITH_MISSING = ("affine", "arith", "linalg", "math", "memref", "scf", "tensor", "vector")
 _NO_GAPS = Gaps()
 
@@ -53,6 +54,11 @@ def missing(dialect: str) -> dict[str, Any]:
     """The classes of the ops and attributes that xDSL's dialect lacks, by name."""
     classes = import_module(f"{__package__}.missing.{dialect}").CLASSES if dialect in _WITH_MISSING else ()
     return {each.name: each for each in classes}
+
+
+@cache
+def _kept_as_text(name: str) -> type[UnregisteredAttr]:
+    return UnregisteredAttr.with_name_and_type(name, False)
 
 
 class _Reading(NamedTuple):
@@ -121,6 +127,9 @@ class UpstreamParser(ExactParser):
 
     def _parse_dialect_type_or_attribute_body(self, attr_name: str, is_type: bool, *rest: Any) -> Any:
         dialect = attr_name.partition(".")[0]
+        if dialect == "dlti" and self._current_token.kind is MLIRTokenKind.LESS:
+            # xDSL reads only some data layouts. They mean nothing to us, so they stay as they were written.
+            return _kept_as_text(attr_name)(attr_name, is_type, False, self._parse_dialect_symbol_body())
         if dialect in ("linalg", "vector") and not is_type:
             ours = missing(dialect).get(attr_name)
             if ours and issubclass(ours, Attribute):

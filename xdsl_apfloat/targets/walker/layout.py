@@ -16,7 +16,14 @@ from xdsl.dialects.builtin import (
     VectorType,
 )
 from xdsl.ir import Attribute
-from xdsl.ir.affine import AffineMap
+from xdsl.ir.affine import (
+    AffineBinaryOpExpr,
+    AffineBinaryOpKind,
+    AffineConstantExpr,
+    AffineDimExpr,
+    AffineExpr,
+    AffineMap,
+)
 
 from xdsl_apfloat.dialects.apfloat.attributes import format_of, is_float
 from xdsl_apfloat.errors import CompileError, Place
@@ -57,6 +64,24 @@ class Layout(NamedTuple):
     """None as a whole for the default layout, whose strides follow from the sizes."""
 
 
+def _linear_terms(index: AffineExpr) -> dict[int | None, int | None] | None:
+    """The factor of each dimension, and under None the rest. Older MLIR writes strides in this way."""
+    if not index.used_dims():
+        return {None: index.value if isinstance(index, AffineConstantExpr) else None}
+    if isinstance(index, AffineDimExpr):
+        return {index.position: 1}
+    assert isinstance(index, AffineBinaryOpExpr)
+    left, right = _linear_terms(index.lhs), _linear_terms(index.rhs)
+    if left is None or right is None:
+        return None
+    if index.kind is AffineBinaryOpKind.Add and not left.keys() & right.keys() - {None}:
+        return left | right | ({None: None} if None in left and None in right else {})
+    if index.kind is AffineBinaryOpKind.Mul and list(right) == [None]:
+        factor = right[None]
+        return {key: None if term is None or factor is None else term * factor for key, term in left.items()}
+    return None
+
+
 def layout_of(type: Attribute, place: Place = None) -> Layout:
     if not isinstance(type, MemRefType):
         raise CompileError(f"cannot run a value of type {type} here; use a ranked memref", place)
@@ -67,6 +92,11 @@ def layout_of(type: Attribute, place: Place = None) -> Layout:
             return plain
         case AffineMapAttr() if layout.data == AffineMap.identity(len(sizes)):
             return plain
+        case AffineMapAttr() if len(layout.data.results) == 1 and layout.data.num_dims == len(sizes):
+            if (terms := _linear_terms(layout.data.results[0])) is not None:
+                return plain._replace(
+                    offset=terms.get(None, 0), strides=tuple(terms.get(i, 0) for i in range(len(sizes)))
+                )
         case StridedLayoutAttr() if len(layout.strides) == len(sizes):
             return plain._replace(offset=layout.get_offset(), strides=tuple(layout.get_strides()))
     raise CompileError(

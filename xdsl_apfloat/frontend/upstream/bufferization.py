@@ -1,0 +1,55 @@
+"""Gaps in the ops of xDSL's `bufferization`, which take only memrefs of the default layout."""
+
+from functools import cache
+
+from xdsl.dialects.builtin import MemRefType, TensorType, UnitAttr
+from xdsl.ir import Operation
+from xdsl.parser import Parser
+from xdsl.utils.exceptions import VerifyException
+
+from xdsl_apfloat.frontend.upstream.gaps import Gaps, read_colon_type, recast
+
+GAPS = Gaps()
+
+_CONVERSIONS = ("bufferization.to_buffer", "bufferization.to_tensor")
+
+
+@GAPS.reads(*_CONVERSIONS)
+def _read_conversion(parser: Parser, op_class: type[Operation]) -> Operation:
+    operand = parser.parse_unresolved_operand()
+    flags = {
+        name: UnitAttr()
+        for name in ("read_only", "restrict", "writable")
+        if parser.parse_optional_keyword(name)
+    }
+    attributes, value = (
+        parser.parse_optional_attr_dict(),
+        parser.resolve_operand(operand, read_colon_type(parser)),
+    )
+    parser.parse_keyword("to")
+    return op_class.create(
+        operands=[value], result_types=[parser.parse_type()], properties=flags, attributes=attributes
+    )
+
+
+@cache
+def _with_any_layout(op_class: type[Operation]) -> type[Operation]:
+    def verify(op: Operation) -> None:
+        types = [*op.operand_types, *op.result_types]
+        match types if op.name.endswith("to_buffer") else types[::-1]:
+            case [TensorType() as tensor, MemRefType() as buffer] if len(op.results) == 1:
+                if (tensor.shape, tensor.element_type) == (buffer.shape, buffer.element_type):
+                    return
+        raise VerifyException("expected a tensor and a memref of one shape and element type")
+
+    return type(op_class.__name__, (op_class,), {"verify_": verify, "print": Operation.print})
+
+
+@GAPS.mends(*_CONVERSIONS)
+def _mend_conversion(op: Operation) -> Operation:
+    is_plain = all(
+        kind == MemRefType(kind.element_type, kind.shape)
+        for kind in (*op.operand_types, *op.result_types)
+        if isinstance(kind, MemRefType)
+    )
+    return op if is_plain else recast(op, _with_any_layout(type(op)))
