@@ -1,32 +1,15 @@
 """MLIR 22 verifies and runs what we lower."""
 
-import subprocess
-
 import numpy as np
 import pytest
 from running import needs_upstream, random_case, seeded, width
+from upstream_tools import TO_LLVM, tool
 
 import xdsl_apfloat as ap
 from xdsl_apfloat.numerics.operations import OPERATIONS
 
 pytestmark = needs_upstream
 each_lowering = pytest.mark.parametrize("lowering", ["auto", "integer"])
-
-TO_LLVM = [
-    "--convert-linalg-to-loops",
-    "--expand-strided-metadata",
-    "--lower-affine",
-    "--convert-scf-to-cf",
-    "--convert-to-llvm",
-    "--reconcile-unrealized-casts",
-]
-
-
-def tool(command, text):
-    done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr[:2000]
-    return done.stdout
-
 
 @pytest.fixture
 def run_main(apfloat_opt):

@@ -70,11 +70,6 @@ def expose_floats(list_ops: Callable[[], Sequence[Operation]], selects: Selects,
                     pass_through_scalars(op, index)
 
 
-def generalize_linalg(ops: Sequence[Operation], selects: Selects) -> None:
-    structured = [op for op in ops if op.name.startswith("linalg.")]
-    expose_floats(lambda: [op for op in structured if op.parent], selects, False)
-
-
 def check_movable(ops: Sequence[Operation], selects: Selects, functions: dict[str, func.FuncOp]) -> None:
     for op in ops:
         selected = [kind for kind in types_of(op) if selects(element_of(kind))]
