@@ -7,7 +7,7 @@ import pytest
 from running import WAYS, Case, random_case, seeded
 
 from xdsl_apfloat.numerics.operations import OPERATIONS
-from xdsl_apfloat.rtl.entries import favours_normal_numbers
+from xdsl_apfloat.rtl.entries import favours_ordinary_numbers
 from xdsl_apfloat.rtl.exactness import computes_on_carriers
 from xdsl_apfloat.rtl.signs import works_on_signs
 
@@ -94,11 +94,11 @@ def roomy(rng):
 
 
 @pytest.mark.parametrize("op", ROUNDING_OPS[:-1])
-def test_the_path_for_normal_numbers_and_its_borders(op):
+def test_the_path_for_ordinary_numbers_and_its_borders(op):
     rng = seeded("normal", op)
     for _ in range(2):
         case = random_case(rng, op, roomy)
-        assert favours_normal_numbers(case.signature)
+        assert favours_ordinary_numbers(case.signature)
         rows = case.rows(rng, 400)
         case.check(rows, [case.expected(row) for row in rows], ["integer"])
 

@@ -249,6 +249,8 @@ def test_the_seed_of_the_command_and_of_a_decorator(apfloat, tmp_path):
 
 @needs_upstream
 def test_upstream_takes_the_lowered_draws(apfloat_opt):
-    lowered = apfloat_opt("-p", "apfloat-truncate{format=bf16 rounding=stochastic},apfloat-lower", stdin=PROGRAM)
+    lowered = apfloat_opt(
+        "-p", "apfloat-truncate{format=bf16 rounding=stochastic},apfloat-lower", stdin=PROGRAM
+    )
     checked = subprocess.run(["mlir-opt-22"], input=lowered.out, text=True, capture_output=True, check=True)
     assert "@apfloat_reseed" in checked.stdout

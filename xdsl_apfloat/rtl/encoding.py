@@ -79,17 +79,18 @@ def unpack(code: Unsigned, format: Static[Format], flush: Static[bool]) -> Unpac
 
 
 @runtime
-def is_normal_code(code: Unsigned, format: Static[Format]) -> bool:
-    """Looks only at the exponent field, and so says no to the numbers that share theirs with a NaN."""
+def is_ordinary_code(code: Unsigned, format: Static[Format]) -> bool:
+    """Whether it is zero or normal. The last exponent field does not count, since it may hold a NaN."""
     top = (1 << format.exponent_bits) - 1
-    return (Unsigned(code >> format.mantissa_bits, WORD) & top) - 1 < top - 1
+    is_zero = (code << 1 if format.has_negative_zero else code) == 0
+    return ((Unsigned(code >> format.mantissa_bits, WORD) & top) - 1 < top - 1) | is_zero
 
 
 @runtime
-def unpack_normal(code: Unsigned, format: Static[Format]) -> Unpacked:
+def unpack_ordinary(code: Unsigned, format: Static[Format]) -> Unpacked:
     field = Signed(code >> format.mantissa_bits, WORD) & ((1 << format.exponent_bits) - 1)
     fraction = Unsigned(code & (format.smallest_normal_code - 1), words_for(format.precision))
-    significand = fraction | format.smallest_normal_code
+    significand = fraction | Unsigned(field != 0, fraction.width) << format.mantissa_bits
     return Unpacked(code >= format.sign_bit, False, False, significand, field - format.bias, format.precision)
 
 
@@ -129,15 +130,19 @@ def shortened(x: Unpacked, precision: Static[int]) -> Unsigned:
 
 
 @runtime
-def stays_normal(x: Unpacked, format: Static[Format]) -> bool:
-    """Whether x is normal in the format however it rounds. The last binade does not count."""
+def stays_ordinary(x: Unpacked, format: Static[Format]) -> bool:
+    """Whether x is zero, or normal in the format however it rounds. The last binade does not count."""
     is_in_range = (format.min_exponent <= x.exponent) & (x.exponent < format.max_exponent)
-    return is_in_range & (x.significand != 0) & (not (x.is_nan or x.is_infinite))
+    return (is_in_range | (x.significand == 0)) & (not (x.is_nan or x.is_infinite))
 
 
 @runtime
-def pack_normal(x: Unpacked, format: Static[Format], mode: Static[Mode], random: Unsigned | None) -> Unsigned:
-    """As `pack`, for a number that stays normal."""
+def pack_ordinary(
+    x: Unpacked, format: Static[Format], mode: Static[Mode], random: Unsigned | None
+) -> Unsigned:
+    """As `pack`, for a number that stays ordinary."""
+    if x.significand == 0:
+        return with_sign(Unsigned(0, format.width), x.negative, format)
     guard_bits, width = GUARD_BITS + mode.random_bits, words_for(format.width)
     kept = round_off(shortened(x, format.precision + guard_bits), guard_bits, x.negative, mode, random)
     head = Unsigned(x.negative, WORD) << format.exponent_bits | Unsigned(

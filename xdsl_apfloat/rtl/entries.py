@@ -14,7 +14,14 @@ from xdsl_apfloat.rtl.carrier_stochastic import (
     round_by_masking,
     round_stochastically,
 )
-from xdsl_apfloat.rtl.encoding import is_normal_code, pack, pack_normal, stays_normal, unpack, unpack_normal
+from xdsl_apfloat.rtl.encoding import (
+    is_ordinary_code,
+    pack,
+    pack_ordinary,
+    stays_ordinary,
+    unpack,
+    unpack_ordinary,
+)
 from xdsl_apfloat.rtl.exactness import (
     ROUNDING_TO_INTEGERS,
     double_suffices,
@@ -22,8 +29,8 @@ from xdsl_apfloat.rtl.exactness import (
 )
 
 
-def favours_normal_numbers(signature: Signature) -> bool:
-    """Whether a second copy of the op, for normal numbers alone, is worth compiling.
+def favours_ordinary_numbers(signature: Signature) -> bool:
+    """Whether a second copy of the op, for zeros and normal numbers alone, is worth compiling.
 
     With few exponent bits the others are too common. With very many bits the special cases hardly count.
     """
@@ -38,17 +45,17 @@ def on_codes(
 ) -> Any:
     if signs.works_on_signs(signature):
         return getattr(signs, signature.operation.runtime)(*operands, signature)
-    if not favours_normal_numbers(signature):
+    if not favours_ordinary_numbers(signature):
         return _on_any_codes(operands, signature, random)
     # Here the compiler knows that no operand is special, and leaves those cases out of the op.
-    are_normal = True
+    are_ordinary = True
     for operand, format in zip(operands, signature.formats, strict=True):
-        are_normal &= is_normal_code(operand, format)
-    if are_normal:
-        numbers = [unpack_normal(*pair) for pair in zip(operands, signature.formats, strict=True)]
+        are_ordinary &= is_ordinary_code(operand, format)
+    if are_ordinary:
+        numbers = [unpack_ordinary(*pair) for pair in zip(operands, signature.formats, strict=True)]
         result = getattr(softfloat, signature.operation.runtime)(*numbers, signature)
-        if stays_normal(result, signature.format):
-            return pack_normal(result, signature.format, signature.rounding.mode, random)
+        if stays_ordinary(result, signature.format):
+            return pack_ordinary(result, signature.format, signature.rounding.mode, random)
     return _on_rare_codes(operands, signature, random)
 
 
