@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from xdsl_apfloat.api.compiling import compile
 from xdsl_apfloat.numerics import conversions
+from xdsl_apfloat.numerics.environment import in_default
 from xdsl_apfloat.numerics.formats import DOUBLE, SINGLE, Format
 from xdsl_apfloat.numerics.randomness import advanced, checked_seed, new_seed, random_bits
 from xdsl_apfloat.numerics.real import compare_magnitudes
@@ -40,6 +41,7 @@ func.func @round(%source: memref<?x{source}>, %result: memref<?x{result}>, %seed
 """
 
 
+@in_default
 def round(
     x: Any,
     format: str | Format,

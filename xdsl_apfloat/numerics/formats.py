@@ -1,11 +1,13 @@
 """Floating-point formats: which number each code stands for, and which code a number rounds to."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from xdsl_apfloat.numerics import conversions, names
 from xdsl_apfloat.numerics.conversions import Number
+from xdsl_apfloat.numerics.environment import in_default
 from xdsl_apfloat.numerics.literals import hexadecimal, read_literal
 from xdsl_apfloat.numerics.names import Kind
 from xdsl_apfloat.numerics.randomness import RANDOM_BITS
@@ -72,9 +74,10 @@ class Format:
             largest=self.decode(self.largest_code),
             smallest_normal=self.decode(self.smallest_normal_code) if self.has_normals else None,
             smallest_subnormal=self.decode(1),
-            epsilon=2.0**-self.mantissa_bits,
+            epsilon=math.ldexp(1.0, -self.mantissa_bits),
         )
 
+    @in_default
     def encode(
         self,
         value: Number | str,
@@ -90,6 +93,7 @@ class Format:
         read = read_literal if isinstance(value, str) else conversions.from_number
         return self.pack(read(value, self.precision), Rounding(Mode(rounding), flush, saturate))
 
+    @in_default
     def decode(self, code: int) -> Number:
         """The value of a code: a float, or a `gmpy2.mpfr` where a double cannot hold the format."""
         if not 0 <= code < 1 << self.width:
