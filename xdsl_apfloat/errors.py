@@ -39,7 +39,7 @@ class Position(NamedTuple):
 
 @lru_cache(maxsize=1 << 14)
 def _location_at(position: Position) -> FileLineColLoc:
-    """xDSL verifies each attribute as it is made, and the runtime library's positions come up again and again."""
+    """xDSL verifies each attribute as it is made, and the same positions come up again and again."""
     return FileLineColLoc(StringAttr(position.file), IntAttr(position.line), IntAttr(position.column))
 
 

@@ -65,7 +65,7 @@ def cached(inputs: object, make: Callable[[], _Result]) -> _Result:
 
 class _EntryPickler(pickle.Pickler):
     def reducer_override(self, value: object) -> Any:
-        if isinstance(value, IRNode):
+        if IRNode in type(value).__mro__:  # isinstance is slow for abstract classes.
             raise pickle.PicklingError("an op would bring its whole module along")
         return NotImplemented
 

@@ -37,24 +37,28 @@ class Linker:
         bound = source.bind(arguments, keywords)
         values = tuple(bound.values())
         key = function, shape_of(values)
-        if key not in self._linked:
+        if (compiled := self._linked.get(key)) is None:
             if key in self._in_progress or len(self._in_progress) == _MAX_DEPTH:
                 raise Mistake(
                     f"`{function.__name__}` may recurse only to a depth that is known at compile time"
                 )
             self._in_progress.append(key)
             try:
-                self._linked[key] = self._link(source, bound)
+                compiled = self._linked[key] = self._link(source, bound)
             except CompileError as error:
                 error.notes.append((f"in this call of `{function.__name__}`", position_of(builder.location)))
                 raise
             finally:
                 self._in_progress.pop()
-        callee, result = self._linked[key]
+        callee, result, reference = compiled
         if _does_nothing(callee):
             passed = dict(zip(callee.args, flattened(values), strict=True))
             return rebound(result, [passed[cast(BlockArgument, value)] for value in flattened(result)])
-        call = func.CallOp(callee.sym_name.data, flattened(values), callee.function_type.outputs.data)
+        call = func.CallOp.create(
+            operands=flattened(values),
+            result_types=callee.function_type.outputs.data,
+            properties={"callee": reference},
+        )
         return rebound(result, builder.emit(call).results)
 
     def call_at(self, cursor: Cursor, function: Value, *arguments: Value) -> list[SSAValue]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 
 from xdsl.dialects import arith, cf, func, memref, scf
 from xdsl.dialects.builtin import FloatAttr, IntegerAttr, LocationAttr, f32, f64
-from xdsl.ir import Block, Operation, Region
+from xdsl.ir import Attribute, Block, Operation, Region
 
 from xdsl_apfloat.frontend.rtl.values import (
     BOOL,
@@ -36,6 +37,11 @@ _NEVER_SPECULATED = (
 )
 
 
+@lru_cache(maxsize=4096)
+def integer_attribute(number: int, width: int) -> Attribute:
+    return IntegerAttr(number, width, truncate_bits=True)
+
+
 class Builder:
     def __init__(self, entry: Block, location: LocationAttr) -> None:
         self.entry = self.block = entry
@@ -51,6 +57,15 @@ class Builder:
     def scalar(self, op: Operation, scalar_type: ScalarType) -> Runtime:
         return Runtime(self.emit(op).results[0], scalar_type)
 
+    def compute(
+        self, kind: type[Operation], scalar_type: ScalarType, *operands: Runtime, **properties: Attribute
+    ) -> Runtime:
+        """For the commonest ops: `create` is several times as fast as xDSL's constructors."""
+        values = [operand.ssa for operand in operands]
+        return self.scalar(
+            kind.create(operands=values, result_types=[scalar_type.in_ir], properties=properties), scalar_type
+        )
+
     @contextmanager
     def inside(self, block: Block) -> Iterator[Block]:
         outer, self.block = self.block, block
@@ -61,11 +76,14 @@ class Builder:
         """Constants stand at the top of the function, where every branch can see them."""
         key = shape_of(number), scalar_type
         if key not in self._constants:
-            if scalar_type.is_float:
-                op = arith.ConstantOp(FloatAttr(number, f64 if scalar_type == DOUBLE else f32))
-            else:
-                op = arith.ConstantOp(IntegerAttr(int(number), scalar_type.width, truncate_bits=True))
-            op.location = self.location
+            value = (
+                FloatAttr(number, f64 if scalar_type == DOUBLE else f32)
+                if scalar_type.is_float
+                else integer_attribute(int(number), scalar_type.width)
+            )
+            op = arith.ConstantOp.create(
+                result_types=[scalar_type.in_ir], properties={"value": value}, location=self.location
+            )
             if self._last_constant is not None:
                 self.entry.insert_op_after(op, self._last_constant)
             elif self.entry.first_op is not None:
@@ -116,7 +134,7 @@ class Builder:
     def select(self, condition: Runtime, first: Runtime, second: Runtime) -> Runtime:
         if first.ssa is second.ssa:
             return first
-        return self.scalar(arith.SelectOp(condition.ssa, first.ssa, second.ssa), first.type)
+        return self.compute(arith.SelectOp, first.type, condition, first, second)
 
     def choose(self, condition: Value, if_true: Callable[[], Value], if_false: Callable[[], Value]) -> Value:
         """The value of one alternative or the other."""

@@ -11,6 +11,7 @@ from types import FunctionType
 from typing import NamedTuple
 
 from xdsl.dialects import func
+from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Block, Region
 
 from xdsl_apfloat.errors import CompileError, Position
@@ -35,16 +36,23 @@ class Source(NamedTuple):
         return Position(self.function.__code__.co_filename, self.tree.lineno, self.tree.col_offset + 1)
 
     def bind(self, arguments: tuple[Value, ...], keywords: dict[str, Value]) -> dict[str, Value]:
+        bound = self._by_name(arguments, keywords)
+        for name, value in bound.items():
+            if name in self.static_parameters and any(True for _ in scalars_in(value)):
+                raise Mistake(
+                    f"`{name}` of `{self.tree.name}` must be known at compile time, but is {describe(value)}"
+                )
+        return bound
+
+    def _by_name(self, arguments: tuple[Value, ...], keywords: dict[str, Value]) -> dict[str, Value]:
+        names = self.signature.parameters
+        if not keywords and len(arguments) == len(names) == self.function.__code__.co_argcount:
+            return dict(zip(names, arguments, strict=True))
         try:
             bound = self.signature.bind(*arguments, **keywords)
         except TypeError as error:
             raise Mistake(f"in this call of `{self.tree.name}`: {error}") from None
         bound.apply_defaults()
-        for name, value in bound.arguments.items():
-            if name in self.static_parameters and any(True for _ in scalars_in(value)):
-                raise Mistake(
-                    f"`{name}` of `{self.tree.name}` must be known at compile time, but is {describe(value)}"
-                )
         return bound.arguments
 
 
@@ -52,6 +60,7 @@ class Compiled(NamedTuple):
     op: func.FuncOp
     result: Value
     """What the function returns, around the SSA values of its own body."""
+    reference: SymbolRefAttr
 
 
 @cache
@@ -96,7 +105,7 @@ def compile_function(source: Source, arguments: dict[str, Value], symbol: str, l
     walker.variables = dict.fromkeys(assigned_names(source.tree), Unusable("it has not been assigned yet"))
     walker.variables.update(zip(arguments, rebound(values, entry.args), strict=True))
     result = walker.body(source.tree.body)
-    returned = builder.emit(func.ReturnOp(*flattened(result)))
+    returned = builder.emit(func.ReturnOp.create(operands=flattened(result)))
     op = func.FuncOp(symbol, (entry.arg_types, returned.operand_types), Region(entry), "private")
     op.location = builder.location
-    return Compiled(op, result)
+    return Compiled(op, result, SymbolRefAttr(symbol))

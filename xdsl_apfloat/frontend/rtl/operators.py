@@ -7,11 +7,10 @@ from functools import partial, reduce
 
 from xdsl.dialects import arith
 from xdsl.dialects import math as math_dialect
-from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Operation
 
 from xdsl_apfloat import language
-from xdsl_apfloat.frontend.rtl.builder import Builder
+from xdsl_apfloat.frontend.rtl.builder import Builder, integer_attribute
 from xdsl_apfloat.frontend.rtl.values import (
     BOOL,
     DOUBLE,
@@ -24,7 +23,7 @@ from xdsl_apfloat.frontend.rtl.values import (
     describe,
 )
 
-_Make = Callable[..., Operation]
+_Make = type[Operation]
 
 _BITWISE: dict[type, _Make] = {ast.BitAnd: arith.AndIOp, ast.BitOr: arith.OrIOp, ast.BitXor: arith.XOrIOp}
 _INTEGER: dict[type, _Make] = {
@@ -62,7 +61,7 @@ def binary(builder: Builder, operator: ast.operator, left: Value, right: Value) 
         raise _undefined(operator, left)
     if type(operator) in _DIVISION and left.width > _WORD:
         raise Mistake(f"hardware divides at most {_WORD} bits, not {left.width}; use rtl.integers.divide")
-    return builder.scalar(make(left.ssa, right.ssa), left.type)
+    return builder.compute(make, left.type, left, right)
 
 
 def _shift(builder: Builder, operator: ast.operator, value: Value, count: Value) -> Runtime:
@@ -73,7 +72,7 @@ def _shift(builder: Builder, operator: ast.operator, value: Value, count: Value)
     make: _Make = arith.ShLIOp if isinstance(operator, ast.LShift) else right
 
     def by(amount: Value) -> Runtime:
-        return builder.scalar(make(shifted.ssa, convert(builder, amount, shifted.type).ssa), shifted.type)
+        return builder.compute(make, shifted.type, shifted, convert(builder, amount, shifted.type))
 
     def emptied() -> Runtime:
         return by(shifted.width - 1) if make is arith.ShRSIOp else builder.constant(0, shifted.type)
@@ -111,7 +110,8 @@ def compare(builder: Builder, operator: ast.cmpop, left: Value, right: Value) ->
     if left.type.is_float:
         return builder.scalar(arith.CmpfOp(left.ssa, right.ssa, "une" if name == "ne" else f"o{name}"), BOOL)
     prefix = "" if name in ("eq", "ne") else "s" if left.type.is_signed else "u"
-    return builder.scalar(arith.CmpiOp(left.ssa, right.ssa, prefix + name), BOOL)
+    predicate = integer_attribute(arith.CMPI_COMPARISON_OPERATIONS.index(prefix + name), 64)
+    return builder.compute(arith.CmpiOp, BOOL, left, right, predicate=predicate)
 
 
 def truth(value: Value) -> Value:
@@ -124,7 +124,7 @@ def convert(builder: Builder, value: Value, target: ScalarType) -> Runtime:
     if not isinstance(value, Runtime):
         return builder.coerce(value, target)
     source = value.type
-    make: type[Operation]
+    make: _Make
     if source.is_float == target.is_float and source.width == target.width:
         return Runtime(value.ssa, target)
     if source.is_float and target.is_float:
@@ -137,7 +137,7 @@ def convert(builder: Builder, value: Value, target: ScalarType) -> Runtime:
         make = arith.TruncIOp
     else:
         make = arith.ExtSIOp if source.is_signed else arith.ExtUIOp
-    return builder.scalar(make.create(operands=[value.ssa], result_types=[target.in_ir]), target)
+    return builder.compute(make, target, value)
 
 
 def _integer(family: Family, builder: Builder, value: Value, width: Value) -> Runtime:
@@ -163,18 +163,17 @@ def _floats(builder: Builder, *values: Value) -> list[Runtime]:
 
 def _bits_of(builder: Builder, value: Value) -> Runtime:
     (operand,) = _floats(builder, value)
-    op = arith.BitcastOp(operand.ssa, IntegerType(operand.width))
-    return builder.scalar(op, ScalarType(Family.UNSIGNED, operand.width))
+    return builder.compute(arith.BitcastOp, ScalarType(Family.UNSIGNED, operand.width), operand)
 
 
 def _from_bits(target: ScalarType, builder: Builder, bits: Value) -> Runtime:
     operand = builder.coerce(bits, ScalarType(Family.UNSIGNED, target.width))
-    return builder.scalar(arith.BitcastOp(operand.ssa, target.in_ir), target)
+    return builder.compute(arith.BitcastOp, target, operand)
 
 
 def _float_op(make: _Make, builder: Builder, *values: Value) -> Runtime:
     operands = _floats(builder, *values)
-    return builder.scalar(make(*(operand.ssa for operand in operands)), operands[0].type)
+    return builder.compute(make, operands[0].type, *operands)
 
 
 def _absolute(builder: Builder, value: Runtime) -> Runtime:

@@ -6,8 +6,7 @@ after such an `if` move into its branches, so that every path ends in a jump and
 
 import ast
 from collections import deque
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
