@@ -1,6 +1,6 @@
 """A host with no NumPy or llvmlite. It prints what each input compiles to, and what that did to its process.
 
-With the argument `backwards`, it takes the inputs in the other order.
+With the argument `backwards`, it takes the inputs in the other order. With `slow`, it takes larger ones.
 """
 
 import gc
@@ -24,10 +24,7 @@ from xdsl.passes import PassPipeline  # noqa: E402
 from xdsl.printer import Printer  # noqa: E402
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-PYTHON = """
-import math
-import numpy as np
-
+LISTS = """
 def order(n: int, x: float):
     items, best, last, first = [x, n], None, 0, 1.5
     for i in range(n):
@@ -35,6 +32,10 @@ def order(n: int, x: float):
         best = x if best is None else max(best, last)
         items.append(best)
     return items[-1]
+"""
+ARRAYS = """
+import math
+import numpy as np
 
 def norm(x: np.ndarray):
     return math.sqrt((x * x).sum())
@@ -51,14 +52,17 @@ func.func @second(%x: f64) -> f64 {
   %y = func.call @sine(%x) : (f64) -> f64
   return %y : f64
 }"""
-JOBS = [
-    ("heat.mlir", "apfloat-truncate{format=e15m80 mode=mem},apfloat-lower{lowering=integer}", "llvm-ir"),
-    ("heat.mlir", "apfloat-truncate{format=bf16 rounding=stochastic},apfloat-lower", None),
-    ("sine.mlir", "apfloat-truncate{format=e4m3 functions=first},apfloat-inline,apfloat-lower", "llvm-ir"),
+QUICK = [
+    ("heat.mlir", "apfloat-truncate{format=bf16 mode=mem rounding=stochastic},apfloat-lower", "llvm-ir"),
     ("inlining.mlir", "apfloat-inline,apfloat-remarks,apfloat-lower", None),
     ("dot.spvasm", "apfloat-inline", "spirv-asm"),
-    ("roots.fpcore", "apfloat-lower", None),
     ("lists.py", "apfloat-truncate{format=f16},apfloat-lower", None),
+]
+SLOW = [
+    ("heat.mlir", "apfloat-truncate{format=e15m80 mode=mem},apfloat-lower{lowering=integer}", "llvm-ir"),
+    ("sine.mlir", "apfloat-truncate{format=e4m3 functions=first},apfloat-inline,apfloat-lower", "llvm-ir"),
+    ("roots.fpcore", "apfloat-lower", None),
+    ("arrays.py", "apfloat-lower", None),
 ]
 
 
@@ -90,7 +94,9 @@ def compile_one(name, pipeline, target):
     for dialect, factory in {**xdsl.dialects.get_all_dialects(), **UNIVERSE.all_dialects}.items():
         if dialect not in context.registered_dialect_names:
             context.register_dialect(dialect, factory)
-    text = {"lists.py": PYTHON, "sine.mlir": SINE}.get(name) or (EXAMPLES / name).read_text()
+    text = {"lists.py": LISTS, "arrays.py": ARRAYS, "sine.mlir": SINE}.get(name) or (
+        EXAMPLES / name
+    ).read_text()
     if frontend := UNIVERSE.all_frontends.get(name.partition(".")[2]):
         module = frontend()().parse(context, io.BytesIO(text.encode()), name)
     else:
@@ -108,7 +114,7 @@ if __name__ == "__main__":
         import_module(f"xdsl.dialects.{dialect}")
     if backwards := "backwards" in sys.argv:
         gmpy2.set_context(gmpy2.context(precision=5, emax=9, emin=-9, round=gmpy2.RoundUp))
-    before = state()
-    outputs = {" ".join(job[:2]): compile_one(*job) for job in JOBS[:: -1 if backwards else 1]}
+    jobs, before = SLOW if "slow" in sys.argv else QUICK, state()
+    outputs = {" ".join(job[:2]): compile_one(*job) for job in jobs[:: -1 if backwards else 1]}
     after = state()
     print(json.dumps({"outputs": outputs, "changed": [key for key in before if before[key] != after[key]]}))

@@ -94,7 +94,7 @@ PIPELINES = [
         "apfloat-truncate{format=f16 mode=mem}",
         "apfloat-inline",
         "apfloat-remarks",
-        "apfloat-lower{lowering=integer}",
+        "apfloat-lower",
     ],
     [
         "apfloat-inline",
@@ -140,7 +140,7 @@ def host_ops(module):
 
 def assert_computes_in_half_precision(context, module):
     run(context, module, "drop-host")
-    ap.compile(module)["kernel"](3.3, out := np.zeros(2))
+    ap.compile(module, engine="interpreter")["kernel"](3.3, out := np.zeros(2))
     x = np.float16(3.3)
     assert out.tolist() == [x * x, np.sqrt(x * x / x)]
 
@@ -180,7 +180,7 @@ def test_a_host_may_add_floats_to_what_is_lowered_and_lower_again():
     run(context, module, "apfloat-lower")
     module.body.block.add_op(parse(squaring("late"))[1].body.block.first_op.clone())
     run(context, module, "apfloat-lower")
-    program = ap.compile(module)
+    program = ap.compile(module, engine="interpreter")
     for code in range(256):
         square = oracle.expected("mul", ["e4m3"] * 2, "e4m3", [code, code])
         assert program["early"](code) % 256 == program["late"](code) % 256 == square

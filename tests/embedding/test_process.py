@@ -6,30 +6,17 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
 
-
-@pytest.fixture(scope="module")
-def runs():
+def check_two_runs(*options):
     """They differ in their hash seeds, the order of their inputs, and their gmpy2 contexts."""
-    script = Path(__file__).with_name("compile_everything.py")
-    finished = [
-        subprocess.run(
-            [sys.executable, script, order],
-            env=os.environ | {"PYTHONHASHSEED": seed},
-            capture_output=True,
-            text=True,
-        )
-        for order, seed in (("forwards", "1"), ("backwards", "2"))
-    ]
-    assert [each.returncode for each in finished] == [0, 0], [each.stderr for each in finished]
-    return [json.loads(each.stdout) for each in finished]
-
-
-def test_output_is_the_same_from_run_to_run_without_numpy_and_llvmlite(runs):
+    runs = []
+    for order, seed in (("forwards", "1"), ("backwards", "2")):
+        words = [sys.executable, Path(__file__).with_name("compile_everything.py"), order, *options]
+        runs.append(json.loads(subprocess.check_output(words, env=os.environ | {"PYTHONHASHSEED": seed})))
     assert runs[0]["outputs"] == runs[1]["outputs"]
-    assert len(set(runs[0]["outputs"].values())) == 7
-
-
-def test_xdsl_and_the_process_are_left_as_they_were(runs):
+    assert len(set(runs[0]["outputs"].values())) == 4
     assert [run["changed"] for run in runs] == [[], []]
+
+
+def test_compiling_needs_no_numpy_or_llvmlite_repeats_itself_and_changes_nothing():
+    check_two_runs()

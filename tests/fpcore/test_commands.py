@@ -64,15 +64,24 @@ def test_sampled_inputs_are_shown_and_can_be_given_again(apfloat, file):
 
 
 def test_explain_blames_the_cancelling_line(apfloat):
-    worst = json.loads(apfloat("explain", ROOTS, "small-root", "--json").out)["lines"][0]
+    worst = json.loads(apfloat("explain", ROOTS, "small-root", "--json", "--engine", "interpreter").out)[
+        "lines"
+    ][0]
     assert (worst["line"], worst["cancellations"]) == (7, 1)
 
 
+def test_a_sweep_rounds_literals_as_a_run_does(file):
+    path = file("(FPCore (x) :round toPositive :example ([x 0.75]) (* (+ x 0.1) PI))")
+    core, exact = ap.compile(path)[1], 0.85 * np.pi
+    for row in ap.sweep(core, 0.75, formats=["e5m3", "bf16", "f16"]):
+        result = core.with_options(format=row.format, engine="interpreter")(0.75)
+        assert row.error == pytest.approx(result / exact - 1)
+
+
 def test_the_optimizer_reads_cores(apfloat_opt):
-    lowered = apfloat_opt(ROOTS, "-p", "apfloat-lower").out
-    program = ap.compile(lowered)
+    program = ap.compile(apfloat_opt(ROOTS).out, engine="interpreter")
     assert list(program) == ["small_root", "harmonic"]
-    assert program["small_root"](1.0, 1000.0, 1.0) == (0, ap.compile(ROOTS)[1](1.0, 1000.0, 1.0))
+    assert program["small_root"](1.0, 1000.0, 1.0) == (0, (float(np.sqrt(np.float32(999996))) - 1000) / 2)
     assert "small_root" not in apfloat_opt(ROOTS, "-f", "fpcore{core=2}").out
 
 

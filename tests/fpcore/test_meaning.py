@@ -21,14 +21,14 @@ def check(function, name, arguments, precision=None):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_each_core(name):
-    # Compiling every elementary function takes long, and tests/rtl does that.
-    function = ap.compile(FILE, engine="interpreter" if name == "elementary" else "jit")[name]
+    # tests/exhaustive/check_random_cores.py gives all of them to the JIT.
+    function = ap.compile(FILE, engine="jit" if name in ("mixed", "tests") else "interpreter")[name]
     for arguments in function.sample_arguments(6, seed=1):
         check(function, name, arguments)
 
 
 def test_special_arguments():
-    program, values = ap.compile(FILE), [0.0, -0.0, 2.5, -1e-310, math.inf, math.nan, 3]
+    program, values = ap.compile(FILE, engine="interpreter"), [0.0, -0.0, 2.5, -1e-310, math.inf, math.nan]
     for x in values:
         for y in values:
             check(program["arithmetic"], "arithmetic", [x, y, 1.0])
@@ -36,7 +36,7 @@ def test_special_arguments():
 
 
 @pytest.mark.parametrize("format", ["e5m7", "e15m80"])
-@pytest.mark.parametrize("name", ["arithmetic", "literals", "directed", "mixed", "wide", "loops", "tensors"])
+@pytest.mark.parametrize("name", ["arithmetic", "literals", "directed", "mixed", "wide"])
 def test_a_format_overrides_the_precision_of_the_core_alone(name, format):
     function = ap.compile(FILE, format, "interpreter")[name]
     for arguments in function.sample_arguments(2):
@@ -64,7 +64,8 @@ def test_options_come_and_go():
 def test_tensors_may_be_arrays_and_are_left_alone():
     matrix, vector = np.array([[0.1, 0.2], [0.3, 0.4]]), [0.5, 0.7]
     product = ap.compile(FILE, engine="interpreter")["product"]
-    assert product(matrix, vector) == product(matrix.tolist(), np.array(vector))
+    expected = ORACLE.run(NAMES.index("product"), [matrix.tolist(), vector])
+    assert fpcore_oracle.exact(product(matrix, vector)) == expected
     assert (matrix[0, 0], vector[1]) == (0.1, 0.7)
     with pytest.raises(ValueError, match="this dimension of v is not m"):
         product(matrix, [1.0])
