@@ -46,9 +46,10 @@ def meaning(text):
 @pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.stem)
 def test_round_trip(path, form):
     module = parse_mlir(mlir_opt(path.read_text(), *FORMS[form]))
-    ours = printed(module, generic=form == "generic")
-    assert meaning(ours) == meaning(path.read_text())
-    assert printed(parse_mlir(ours)) == printed(module.clone())
+    wanted = meaning(path.read_text())
+    assert meaning(printed(module)) == wanted
+    assert meaning(printed(module, generic=True)) == wanted
+    assert printed(parse_mlir(printed(module))) == printed(module.clone())
 
 
 @pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.stem)

@@ -26,13 +26,13 @@ _FLAGS = "(`fastmath` `` $fastmath^)? attr-dict `:`"
 class _FloatOp(IRDLOperation):
     T: ClassVar = VarConstraint("T", floatingPointLike)
 
-    operand = operand_def(T)
     fastmath = prop_def(FastMathFlagsAttr, default_value=FastMathFlagsAttr("none"))
 
     traits = traits_def(Pure())
 
 
 class _ClassificationOp(_FloatOp):
+    operand = operand_def(_FloatOp.T)
     result = result_def()
 
     @classmethod
@@ -72,6 +72,7 @@ class IsNormalOp(_ClassificationOp):
 class SinCosOp(_FloatOp):
     name = "math.sincos"
 
+    operand = operand_def(_FloatOp.T)
     sin = result_def(_FloatOp.T)
     cos = result_def(_FloatOp.T)
 
@@ -82,6 +83,7 @@ class SinCosOp(_FloatOp):
 class ClampFOp(_FloatOp):
     name = "math.clampf"
 
+    operand = operand_def(_FloatOp.T)
     lowest = operand_def(_FloatOp.T)
     highest = operand_def(_FloatOp.T)
     result = result_def(_FloatOp.T)
@@ -93,6 +95,7 @@ class ClampFOp(_FloatOp):
 class ErfcOp(_FloatOp):
     name = "math.erfc"
 
+    operand = operand_def(_FloatOp.T)
     result = result_def(_FloatOp.T)
 
     assembly_format = f"$operand {_FLAGS} type($result)"
