@@ -32,7 +32,7 @@ TOO_DEEP = "this is nested too deeply; move the inner part into a function of it
 _LONGEST_MESSAGE = 400
 
 # Other dialects may have graph regions, where a use can come before its definition.
-_SEQUENTIAL_DIALECTS = ("func", "scf", "affine", "memref", "linalg")
+_SEQUENTIAL_DIALECTS = ("func", "scf", "affine", "memref", "linalg", "tensor", "vector", "pydm")
 
 # The trait of a call searches the whole module for the callee.
 _CALL = replace(func.CallOp.get_irdl_definition(), traits=OpTraits(tuple))

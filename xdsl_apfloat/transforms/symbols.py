@@ -9,7 +9,7 @@ from xdsl.traits import SymbolTable
 
 
 def _is_symbol_table(op: Operation) -> bool:
-    return op.has_trait(SymbolTable, value_if_unregistered=False)
+    return bool(op.regions) and op.has_trait(SymbolTable, value_if_unregistered=False)
 
 
 def symbol_tables(root: Operation) -> list[Operation]:
