@@ -1,6 +1,6 @@
 // RUN: apfloat-opt %s --split-input-file -p 'apfloat-truncate{format=e5m10},apfloat-lower' | filecheck %s
 
-// A sum into one cell waits for itself, so it rounds with a branch.
+// A sum into one cell waits for itself, and what it loads is in the format already.
 func.func @reduction(%x: memref<8xf64>, %total: memref<f64>) {
   affine.for %i = 0 to 8 {
     %a = affine.load %total[] : memref<f64>
@@ -11,7 +11,7 @@ func.func @reduction(%x: memref<8xf64>, %total: memref<f64>) {
   return
 }
 // CHECK-LABEL: @reduction(
-// CHECK:       round_in_a_chain
+// CHECK:       round_again
 
 // -----
 

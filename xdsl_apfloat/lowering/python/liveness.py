@@ -20,27 +20,30 @@ def carried_variables(function: pydm.FuncOp) -> dict[Operation, dict[str, bool]]
     """
     shields, exposed, loops = set[pydm.StoreOp](), set[str](), dict[Operation, _Stores]()
 
-    def visit(parent: Operation, before: _Stores) -> None:
+    before = defaultdict[str, list[pydm.StoreOp]](list)
+
+    def visit(parent: Operation) -> None:
         for region in parent.regions:
-            stores = before
+            stored = []
             for op in region.ops if region.blocks else ():
                 if isinstance(op, pydm.StoreOp):
-                    stores = (op, *stores)
+                    before[op.variable.data].append(op)
+                    stored.append(op.variable.data)
                 elif isinstance(op, pydm.LoadOp):
-                    if shield := next(
-                        (each for each in stores if each.variable.data == op.variable.data), None
-                    ):
-                        shields.add(shield)
+                    if stores := before[op.variable.data]:
+                        shields.add(stores[-1])
                     else:
                         exposed.add(op.variable.data)
                 elif isinstance(op, pydm.ForOp | pydm.WhileOp):
-                    loops[op] = stores
-                visit(op, stores)
+                    loops[op] = tuple(store for stores in before.values() for store in stores)
+                visit(op)
+            for name in stored:
+                before[name].pop()
 
-    visit(function, ())
+    visit(function)
     carried = {}
-    for loop, stores in loops.items():
-        read = exposed | {store.variable.data for store in stores if store in shields}
+    for loop, earlier in loops.items():
+        read = exposed | {store.variable.data for store in earlier if store in shields}
         assigned = (op.variable.data for op in loop.regions[0].walk() if isinstance(op, pydm.StoreOp))
         carried[loop] = {name: name in read for name in assigned}
     return carried

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from typing import Any, NamedTuple
 
 from xdsl_apfloat.dialects.pydm.values import BINARY, UNARY
@@ -36,6 +36,8 @@ from xdsl_apfloat.rtl import arrays as array_library
 from xdsl_apfloat.rtl import lists, numerics, reductions
 from xdsl_apfloat.rtl.seeded_rounding import rounded_with_seed
 
+_signature = cache(inspect.signature)
+
 
 class Primitive(NamedTuple):
     emit: Callable[..., Value]
@@ -43,7 +45,7 @@ class Primitive(NamedTuple):
 
     def accepts(self, arguments: Any, keywords: Any) -> bool:
         try:
-            inspect.signature(self.emit).bind(None, *arguments, **keywords)
+            _signature(self.emit).bind(None, *arguments, **keywords)
         except TypeError:
             return False
         return True
