@@ -1,5 +1,6 @@
 """Correctly rounded functions beside the C library's f64 ones, and the time that each takes to compile."""
 
+import ctypes
 import subprocess
 import sys
 from functools import partial
@@ -21,13 +22,13 @@ FUNCTIONS = {
     "erf": ("math.erf %x", -3, 3),
     "pow": ("math.powf %x, %y", 0.01, 10),
 }
-FORMATS = [
-    ("e5m10", {}),
-    ("e8m23", {}),
-    ("e11m52", {}),
-    ("e11m52", {"lowering": "integer"}),
-    ("e15m112", {"mode": "mem"}),
-]
+COLUMNS = {
+    "e5m10": ("e5m10", {}),
+    "e8m23": ("e8m23", {}),
+    "f64": ("f64", {}),
+    "f64, `integer`": ("f64", {"lowering": "integer"}),
+    "binary128": ("binary128", {"mode": "mem"}),
+}
 
 NATIVE = "#include <math.h>\n" + "".join(
     f"""void each_{name}(const double *x, const double *y, double *restrict out, long n) {{
@@ -71,32 +72,27 @@ def check(name: str, *programs: ap.Program) -> None:
         raise SystemExit(f"the JIT and the interpreter disagree on {name}")
 
 
-def cold_seconds(text: str, format: str) -> float:
-    command = [sys.executable, "-c", COLD, text, format]
-    return min(float(subprocess.run(command, capture_output=True, check=True).stdout) for _ in range(2))
+def speed_cell(name: str, native: ctypes.CDLL, format: str, options: dict[str, str]) -> str:
+    text = KERNEL.format(FUNCTIONS[name][0])
+    program = ap.compile(text, format, **options)
+    check(name, program, ap.compile(text, format, "interpreter", **options))
+    arguments = arguments_for(name, count := LENGTH // 20 if options else LENGTH)
+    in_c = partial(native[f"each_{name}"], *timing.c_arguments(arguments))
+    ours, theirs = timing.best_times(partial(program["each"], *arguments), in_c)
+    return f"{timing.nanoseconds(ours, count)} ({ours / theirs:.{2 if ours < 10 * theirs else 0}f}x)"
 
 
-def print_speeds() -> None:
-    native = timing.compile_c(NATIVE)
-    timing.print_header("function, per call", "C library")
-    for name, (op, *_) in FUNCTIONS.items():
-        for format, options in FORMATS:
-            program = ap.compile(KERNEL.format(op), format, **options)
-            check(name, program, ap.compile(KERNEL.format(op), format, "interpreter", **options))
-            arguments = arguments_for(name, count := LENGTH // 10 if options else LENGTH)
-            in_c = partial(native[f"each_{name}"], *timing.c_arguments(arguments))
-            times = timing.best_times(partial(program["each"], *arguments), in_c)
-            timing.print_row(" ".join([name, format, *options.values()]), *times, count)
-
-
-def print_compile_times() -> None:
-    formats = list(dict.fromkeys(format for format, _ in FORMATS))
-    print(f"\n| cold compile, CPU s | {' | '.join(formats)} |\n|---|{'---:|' * len(formats)}")
-    for name, (op, *_) in FUNCTIONS.items():
-        cells = [f"{cold_seconds(KERNEL.format(op), format):.1f}" for format in formats]
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+def compile_cell(name: str, format: str) -> str:
+    command = [sys.executable, "-c", COLD, KERNEL.format(FUNCTIONS[name][0]), format]
+    return f"{float(subprocess.run(command, capture_output=True, check=True).stdout):.1f}"
 
 
 def main() -> None:
-    print_speeds()
-    print_compile_times()
+    native = timing.compile_c(NATIVE)
+    timing.print_columns("function, ns a call", *COLUMNS)
+    for name in FUNCTIONS:
+        timing.print_cells(name, *(speed_cell(name, native, *column) for column in COLUMNS.values()))
+    formats = ["e5m10", "e8m23", "f64", "binary128"]
+    timing.print_columns("function, CPU s to compile", *formats)
+    for name in ("exp", "pow"):
+        timing.print_cells(name, *(compile_cell(name, format) for format in formats))

@@ -56,12 +56,26 @@ def best_times(*calls: Callable[[], object], rounds: int = ROUNDS) -> list[float
     return best
 
 
-def print_header(title: str, baseline: str = "native") -> None:
-    print(f"\n| {title} | ours, ns | {baseline}, ns | ratio |\n|---|---:|---:|---:|")
+def nanoseconds(seconds: float, count: int) -> str:
+    """For each of `count` steps."""
+    each = seconds / count * 1e9
+    return f"{each:,.{2 if each < 10 else 1 if each < 100 else 0}f}"
+
+
+def print_cells(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def print_columns(title: str, *columns: str) -> None:
+    """Starts a Markdown table."""
+    print()
+    print_cells(title, *columns)
+    print("|---|" + "---:|" * len(columns))
+
+
+def print_header(title: str, baseline: str = "C") -> None:
+    print_columns(title, "ours, ns", f"{baseline}, ns", "ratio")
 
 
 def print_row(label: str, ours: float, baseline: float, count: int) -> None:
-    print(
-        f"| {label} | {ours / count * 1e9:.2f} | {baseline / count * 1e9:.2f} | {ours / baseline:.2f}x |",
-        flush=True,
-    )
+    print_cells(label, nanoseconds(ours, count), nanoseconds(baseline, count), f"{ours / baseline:.2f}x")

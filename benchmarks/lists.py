@@ -1,47 +1,10 @@
-"""Python loops beside native C, and dynamically typed list code beside CPython."""
+"""Dynamically typed list code, beside CPython."""
 
 from functools import partial
 
-import mlir
 import timing
 
 import xdsl_apfloat as ap
-
-NATIVE = (
-    mlir.NATIVE
-    + """
-void logistic(const double *x, const double *y, double *restrict out, long n) {
-  double value = 0.4;
-  for (long i = 0; i < n; i++) value = 3.6 * value * (1 - value);
-  out[0] = value;
-}"""
-)
-
-
-def axpy(x, y, out, n):
-    for i in range(n):
-        out[i] = 0.75 * x[i] + y[i]
-
-
-def matmul(x, y, out, n):
-    for i in range(n):
-        for k in range(n):
-            for j in range(n):
-                out[i, j] += x[i, k] * y[k, j]
-
-
-def dot(x, y, out, n):
-    total = 0.0
-    for i in range(n):
-        total += x[i] * y[i]
-    out[0] = total
-
-
-def logistic(x, y, out, n):
-    value = 0.4
-    for _ in range(n):
-        value = 3.6 * value * (1 - value)
-    out[0] = value
 
 
 def mixed_sum(n):
@@ -83,9 +46,8 @@ def doubled(items):
     return [2 * item for item in items]
 
 
-ARRAY_ROWS = [(axpy, None), (axpy, "e5m10"), (matmul, "e5m10"), (dot, "e5m10"), (logistic, "e5m10")]
 # The function, its argument, and the number of steps that it takes.
-LIST_ROWS = [
+ROWS = [
     (mixed_sum, 200_000, 200_000),
     (short_lived_lists, 200_000, 200_000),
     (insertion_sort, 1000, 1000**2 // 4),
@@ -95,17 +57,8 @@ LIST_ROWS = [
 
 
 def main() -> None:
-    native = timing.compile_c(NATIVE)
-    timing.print_header("Python kernel, per element or multiply-add")
-    for kernel, format in ARRAY_ROWS:
-        name, compiled = kernel.__name__, ap.jit(kernel, format=format)
-        mlir.check(name, {name: compiled}, {name: compiled.with_options(engine="interpreter")})
-        arguments = mlir.arguments_for(name, mlir.SIDE if kernel is matmul else mlir.LENGTH)
-        calls = partial(compiled, *arguments), partial(native[name], *timing.c_arguments(arguments))
-        count = mlir.SIDE**3 if kernel is matmul else mlir.LENGTH
-        timing.print_row(f"{name} {format or 'with no format'}", *timing.best_times(*calls), count)
     timing.print_header("Lists of mixed types, per step", "CPython")
-    for function, argument, steps in LIST_ROWS:
+    for function, argument, steps in ROWS:
         compiled = ap.jit(function)
         if compiled(argument) != function(argument):
             raise SystemExit(f"{function.__name__} disagrees with CPython")
