@@ -1,9 +1,10 @@
-"""Runs the heat equation in several formats, and prints the error and the time of each beside f64."""
+"""Runs the heat equation in several formats beside f64, and asks how few bits conjugate gradients need."""
 
 import time
 from pathlib import Path
 
 import numpy as np
+from conjugate_gradients import problem, solve
 
 import xdsl_apfloat as ap
 
@@ -31,7 +32,7 @@ def run(format: str | None, **options: str) -> tuple[np.ndarray, float]:
     return temperatures, min(times)
 
 
-def main() -> None:
+def compare_formats() -> None:
     print(f"{KERNEL.name}: {POINTS:,} points, {STEPS} steps. The error is relative, in the 2-norm, to a run")
     print(f"in {REFERENCE}. Results return as f64, so the error is 0 where all of them round alike.\n")
     runs = {"f64, native": run(None)}
@@ -44,5 +45,21 @@ def main() -> None:
         print(f"{label:20}{error:10.1e}{seconds * 1e3:9.1f} ms{seconds / native_time:11.1f}x")
 
 
+def study() -> None:
+    print("
+Conjugate gradients: what goes wrong in f16?
+")
+    print(str(ap.explain(solve, *problem(seed=0), format="f16")).split("
+
+")[0], end="
+
+")
+    print(ap.sweep(solve, *problem(seed=0), formats=["bf16", "f16", "e5m20", "e6m9", "e6m11", "e8m15"]), end="
+
+")
+    print(ap.tune(solve, inputs=[problem(seed) for seed in range(8)], tolerance=1e-3))
+
+
 if __name__ == "__main__":
-    main()
+    compare_formats()
+    study()

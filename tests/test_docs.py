@@ -25,7 +25,9 @@ def pages_with(language):
 
 
 @pages_with("python")
-def test_python(page, tmp_path):
+def test_python(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(ROOT)
     (tmp_path / "page.py").write_text("\n".join(blocks(page, "python")))
     runpy.run_path(str(tmp_path / "page.py"))
 

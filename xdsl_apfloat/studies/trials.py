@@ -78,7 +78,7 @@ class Trials:
         names = dict.fromkeys(name for run in runs for name in run.sizes)
         self.sizes = {name: max(run.sizes.get(name, 0) for run in runs) for name in names}
         self.storage = runs[0].storage if isinstance(kernel, Function) else set()
-        self._is_long = sum(run.steps for run in runs) > _LONG_RUN
+        self.steps = sum(run.steps for run in runs)
         self._forget_code()
 
     def _forget_code(self) -> None:
@@ -111,7 +111,7 @@ class Trials:
         narrow = self.settings.rounding == Mode.TO_NEAREST_EVEN and all(map(is_narrow, choice.formats))
         key = (
             tuple(name for name, _ in choice.variables),
-            narrow and (self._is_long or bool(choice.variables)),
+            narrow and (self.steps > _LONG_RUN or bool(choice.variables)),
         )
         try:
             if self.is_adjustable(choice) and (code := self._shared_code(*key)):

@@ -54,7 +54,9 @@ def tune(
     name, searched = name_of(trials.kernel), range(max(len(input_sets) - 1, 1))
 
     with working_on(trials, executor, progress, f"tuning {name}") as workers:
-        search = Search(partial(workers.measure, input_sets=searched), tolerance, trials.storage)
+        search = Search(
+            partial(workers.measure, input_sets=searched), tolerance, trials.storage, trials.steps
+        )
         if (uniform := search.uniform()) is None:
             raise ToleranceError(_no_format(name, tolerance, search.found))
         mixed = search.mixed(uniform, trials.sizes) if trials.sizes else []

@@ -16,7 +16,9 @@ Assignment = dict[str, Format]
 _SHARED_MANTISSA_BITS = 50
 # Two more bits cannot be expected to gain more than this.
 _NEAR_MISS = 64
-_FORMATS_AT_ONCE, _ROOMY_MANTISSA_BITS = 4, 19
+# Up to here, runs cost little beside the compiles, so the search leaves out fewer.
+_QUICK_STEPS = 50_000
+_FORMATS_AT_ONCE, _ROOMY_MANTISSA_BITS = 2, 19
 
 
 @cache
@@ -26,12 +28,10 @@ def _plain(exponent_bits: int, mantissa_bits: int) -> Format:
 
 class Search:
     def __init__(
-        self,
-        measure: Callable[..., list[Accuracy]],
-        tolerance: float,
-        storage: Iterable[Format],
+        self, measure: Callable[..., list[Accuracy]], tolerance: float, storage: Iterable[Format], steps: int
     ) -> None:
-        """Only formats that each type of `storage` holds are tried."""
+        """Only formats that each type of `storage` holds are tried. A choice takes about `steps` to measure."""
+        self._is_quick = steps <= _QUICK_STEPS
         self._measure, self._tolerance, self._storage = measure, tolerance, (DOUBLE, *storage)
         self.found: dict[Choice, Accuracy] = {}
         # With no exponent bits a format has no infinity or NaN, and so is not plain.
@@ -106,30 +106,46 @@ class Search:
                 return next(each for each in some if self._best([self._choice(each)]))
         return formats
 
+    def _bisected(self, formats: Assignment, names: Sequence[str], candidates: list[Format]) -> Assignment:
+        """The same in fewer runs, for candidates of rising width. It may pass over a lucky one."""
+        if self._is_quick:
+            return self._first(formats, names, candidates)
+        while candidates:
+            cuts = sorted(
+                {len(candidates) * part // (_FORMATS_AT_ONCE + 1) for part in range(1, _FORMATS_AT_ONCE + 1)}
+            )
+            formats = self._first(formats, names, (candidates[cut] for cut in cuts))
+            end = next((cut for cut in cuts if candidates[cut] == formats[names[0]]), len(candidates))
+            candidates = candidates[max((cut + 1 for cut in cuts if cut < end), default=0) : end]
+        return formats
+
     def _narrowest(self, formats: Assignment, names: Sequence[str]) -> Assignment:
-        """Lowers the mantissa bits, and then the exponent bits, even at the price of a few of the first."""
-        exponent_bits, mantissa_bits = formats[names[0]].exponent_bits, formats[names[0]].mantissa_bits
-        formats = self._first(
-            formats, names, (_plain(exponent_bits, bits) for bits in range(1, mantissa_bits))
-        )
-        mantissa_bits = formats[names[0]].mantissa_bits
-        for spare in (0, 1, 2):
-            narrower = (_plain(bits, mantissa_bits + spare) for bits in range(1, exponent_bits))
-            width = formats[names[0]].width
-            formats = self._first(formats, names, (format for format in narrower if format.width < width))
+        """Lowers the mantissa bits, and then the exponent bits."""
+        format = formats[names[0]]
+        narrower = [_plain(format.exponent_bits, bits) for bits in range(1, format.mantissa_bits)]
+        formats = self._bisected(formats, names, narrower)
+        # With no bit to spare, the smallest loss to underflow would keep every exponent bit in place.
+        for spare in (0, 1):
+            format = formats[names[0]]
+            narrower = [
+                _plain(bits, format.mantissa_bits + spare) for bits in range(1, format.exponent_bits - spare)
+            ]
+            formats = self._bisected(formats, names, narrower)
         return formats
 
     def _in_turns(self, formats: Assignment, names: Sequence[str]) -> Assignment:
         """Takes a bit from each variable in turn, until none can give one."""
-        before = None
-        while formats != before:
+        while names:
             before = formats
             for name in names:
-                exponent_bits, mantissa_bits = formats[name].exponent_bits, formats[name].mantissa_bits
-                moves = [(exponent_bits + shift, mantissa_bits - shift - 1) for shift in (0, -1, -2, 1)]
-                narrower = (_plain(*move) for move in moves if min(move) > 0)
-                choices = [self._choice(formats | {name: each}) for each in narrower if each in self._shared]
-                formats = dict(best.variables) if (best := self._best(choices)) else formats
+                format = formats[name]
+                moves = (
+                    (format.exponent_bits + shift, format.mantissa_bits - shift - 1)
+                    for shift in (0, -1, -2, 1)
+                )
+                formats = self._first(formats, [name], (_plain(*move) for move in moves if min(move) > 0))
+            moved = [name for name in names if formats[name] != before[name]]
+            names = names if moved and self._is_quick else moved
         return formats
 
 
