@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: test lint demo bench
+.PHONY: test exhaustive lint demo bench
 
 test: lint
 	$(BIN)/pytest -n auto
+
+exhaustive: $(INSTALLED)
+	$(BIN)/pytest -n auto tests/exhaustive/check_*.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check
@@ -17,6 +20,7 @@ demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
 
 bench: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[bench]'
 	$(BIN)/python benchmarks/run.py
 
 $(INSTALLED): pyproject.toml
