@@ -22,7 +22,7 @@ from xdsl_apfloat.numerics.formats import DOUBLE, Format
 _REACH = 10
 """How far a range goes where `:pre` does not end it."""
 _LARGEST = sys.float_info.max
-_TRIES = 20_000
+_MOST_DRAWS = 20_000
 _MOST_ELEMENTS = 1 << 20
 _NEARLY_REAL = Context(Format("binary256"))
 
@@ -91,35 +91,57 @@ class Inputs:
         return ranges
 
     @cached_property
-    def _precondition(self) -> JitFunction | None:
-        plain = tuple(argument._replace(properties={}) for argument in self._core.arguments)
-        form = self._core.properties.get(":pre")
-        return self._function(form, plain, _NEARLY_REAL, BOOLEAN) if form else None
+    def _tested(self) -> dict[str, Argument]:
+        """The arguments and dimensions that `:pre` names. It need not wait for the others."""
+        plain = {name: Argument(Form(self._core.form.position, name), {}, ()) for name in self._dimensions}
+        plain |= {name: argument._replace(properties={}) for name, argument in self._arguments.items()}
+        return {
+            form.word: plain[form.word] for form in self._core.properties[":pre"].walk() if form.word in plain
+        }
+
+    @cached_property
+    def _precondition(self) -> JitFunction:
+        return self._function(self._core.properties[":pre"], (*self._tested.values(),), _NEARLY_REAL, BOOLEAN)
 
     def _draw(self, given: dict[str, Any], generator: random.Random) -> list[Any]:
-        if len(given) == len(self._arguments):
-            return [given[name] for name in self._arguments]
-        budget = _TRIES
-        while budget > 0:
-            values = given | dict(self._sizes_in(given))
-            for name in self._dimensions:
-                if name not in values:
-                    low, high = self._ranges.get(name, (1, math.inf))
-                    values[name] = round(_uniform(max(low, 1), high, generator))
-            for name, argument in self._arguments.items():
-                if name not in values:
-                    shape = [int(values.get(each.word, each.word)) for each in argument.dimensions]
-                    size = math.prod(max(each, 1) for each in shape)
-                    if size > _MOST_ELEMENTS:
-                        raise argument.symbol.error(f"at most {_MOST_ELEMENTS:,} elements can be sampled")
-                    values[name], budget = self._value(name, shape, generator), budget - size // 100
-            arguments = [values[name] for name in self._arguments]
-            if self._precondition is None or _run(self._precondition, *arguments):
-                return arguments
-            budget -= 1
+        values = given | dict(self._sizes_in(given))
+        # An example is taken at its word.
+        has_choice = len(given) < len(self._arguments)
+        if (
+            has_choice
+            and ":pre" in self._core.properties
+            and not (given and self._tested.keys() <= values.keys())
+        ):
+            values = self._meet_precondition(values, generator)
+        self._fill(values, self._arguments, generator)
+        return [values[name] for name in self._arguments]
+
+    def _meet_precondition(self, given: dict[str, Any], generator: random.Random) -> dict[str, Any]:
+        drawn = 0
+        while drawn < _MOST_DRAWS:
+            count = self._fill(values := dict(given), self._tested, generator)
+            if _run(self._precondition, *(values[name] for name in self._tested)):
+                return values
+            drawn += count or _MOST_DRAWS
         raise self._core.properties[":pre"].error(
             "no sampled input meets this; bound each argument as in (<= 0 x 1), or give the arguments"
         )
+
+    def _fill(self, values: dict[str, Any], arguments: dict[str, Argument], generator: random.Random) -> int:
+        """Draws the dimensions, and those of the arguments that have no value. Gives the count of numbers."""
+        count = 0
+        for name in self._dimensions:
+            if name not in values:
+                low, high = self._ranges.get(name, (1, math.inf))
+                values[name], count = round(_uniform(max(low, 1), high, generator)), count + 1
+        for name, argument in arguments.items():
+            if name not in values:
+                shape = [int(values.get(each.word, each.word)) for each in argument.dimensions]
+                size = math.prod(max(each, 1) for each in shape)
+                if size > _MOST_ELEMENTS:
+                    raise argument.symbol.error(f"at most {_MOST_ELEMENTS:,} elements can be sampled")
+                values[name], count = self._value(name, shape, generator), count + size
+        return count
 
     def _sizes_in(self, given: dict[str, Any]) -> Iterator[tuple[str, int]]:
         for name, tensor in given.items():
