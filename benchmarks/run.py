@@ -11,7 +11,7 @@ from pathlib import Path
 
 import timing
 
-GROUPS = ["peers", "loops", "mlir", "lists", "elementary", "explain"]
+GROUPS = ["peers", "loops", "mlir", "lists", "elementary", "explain", "studies"]
 SLOW_GROUPS = ["waiting"]
 """These take many minutes, and run only when they are named."""
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"

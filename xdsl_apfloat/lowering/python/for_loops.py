@@ -139,7 +139,8 @@ class ForLoop:
             careful = Head(frame, start, assumptions.carried[op], types)
             careful.enter(guarded, frame.constant(0))
             for edge in stopped:
-                careful.enter(edge, fast.counter)
+                # LLVM gives the last few rounds no vectors if the counter itself is used after the loop.
+                careful.enter(edge, hoisting.stop)
             staying = self._hand_over(careful, fast, hoisting, floats)
             ends = emit_round(
                 frame, staying, self.exits, partial(self._round, count, self.exits.finished, careful.counter)

@@ -1,8 +1,8 @@
 """Moves the checks of a counted loop in front of it, which is what lets LLVM vectorize the loop.
 
 An integer that is linear in the counter is extreme in the first and last rounds, so checking those two
-checks them all. If that guard fails, it tries again without a margin of rounds at both ends, where stencils
-have their borders. The rounds that it does not cover run with every check, and so raise in the right round.
+checks them all. If that guard fails, it tries again without ever more rounds at both ends, where stencils
+have their borders. The rounds in that margin run with every check, and so raise in the right round.
 """
 
 from collections.abc import Iterable
@@ -16,7 +16,6 @@ from xdsl_apfloat.lowering.python.liveness import Tally
 
 # No sum or product of two ints overflows this.
 _WIDE = IntegerType(128)
-_WIDEST_MARGIN = 15
 Ends = tuple[SSAValue, SSAValue]
 
 
@@ -70,9 +69,8 @@ class Hoisting:
         if not self.may_fail:
             return frame.suspend()
         wider = frame.compute("addi", frame.compute("muli", self._margin, 2), 1)
-        leaves_rounds = frame.compare("ult", frame.compute("muli", wider, 2), self._count)
-        can_widen = frame.compute("andi", leaves_rounds, frame.compare("ule", wider, _WIDEST_MARGIN))
-        again, done = frame.fork(frame.compute("andi", can_widen, frame.negate(self._guard)))
+        leaves_rounds = frame.compare("ult", wider, frame.compute("shrui", self._count, 1))
+        again, done = frame.fork(frame.compute("andi", leaves_rounds, frame.negate(self._guard)))
         assert again is not None
         assert done is not None
         frame.resume(again)
