@@ -6,8 +6,8 @@ import gmpy2
 
 from xdsl_apfloat.numerics.real import NAN, Real, infinity, with_sticky_bit, zero
 
-_DECIMAL = re.compile(r"(?=\.?\d)(\d*)\.?(\d*)(?:e([+-]?\d{1,30}))?", re.ASCII)
-_HEXADECIMAL = re.compile(r"0x(?=\.?[\da-f])([\da-f]*)\.?([\da-f]*)(?:p([+-]?\d{1,30}))?", re.ASCII)
+_DECIMAL = re.compile(r"(?=\.?\d)(\d*+)\.?(\d*+)(?:e([+-]?\d{1,30}))?", re.ASCII)
+_HEXADECIMAL = re.compile(r"0x(?=\.?[\da-f])([\da-f]*+)\.?([\da-f]*+)(?:p([+-]?\d{1,30}))?", re.ASCII)
 
 
 def read_literal(text: str, precision: int) -> Real:
