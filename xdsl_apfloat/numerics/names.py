@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum
+from functools import lru_cache
 
 MAX_EXPONENT_BITS = 60
 MAX_MANTISSA_BITS = 511
@@ -55,6 +56,7 @@ def default_bias(exponent_bits: int, kind: Kind) -> int:
     return (1 << (exponent_bits - 1)) - (kind is not Kind.FNUZ)
 
 
+@lru_cache(maxsize=1024)
 def parse_name(name: str) -> tuple[int, int, int, Kind]:
     """The exponent bits, mantissa bits, bias and kind that a name stands for."""
     word = name.strip().lower()

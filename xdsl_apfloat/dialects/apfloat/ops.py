@@ -79,7 +79,10 @@ class TableOp(IRDLOperation):
             attribute = StringAttr(parameter) if isinstance(parameter, str) else IntegerAttr(parameter, i32)
             properties[self.OPERATION.parameter.value] = attribute
         operands = [*operands, random] if random else operands
-        super().__init__(operands=[operands], result_types=result_types, properties=properties)
+        # IRDL's constructor takes four times as long, to sort out what is sorted here already.
+        super(IRDLOperation, self).__init__(
+            operands=operands, result_types=result_types, properties=properties
+        )
 
     @property
     def settings(self) -> Rounding:
