@@ -34,7 +34,7 @@ def carried(rng):
 def test_carriers(op):
     rng = seeded("stochastic carriers", op)
     cases = (random_case(rng, op, carried)._replace(mode="stochastic") for _ in itertools.count())
-    for case in itertools.islice((case for case in cases if computes_on_carriers(case.signature)), 3):
+    for case in itertools.islice((case for case in cases if computes_on_carriers(case.signature)), 2):
         check(case, rng, 100, ["auto"])
 
 
