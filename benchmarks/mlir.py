@@ -23,7 +23,7 @@ func.func @axpy(%x: !vector, %y: !vector, %out: !vector, %n: index) {
   }
   return
 }
-func.func @dot(%x: !vector, %y: !vector, %out: !vector, %n: index) {
+func.func @dot(%x: !vector, %y: !vector, %out: !vector, %n: index) -> f64 {
   %zero = arith.constant 0.0 : f64
   %total = affine.for %i = 0 to %n iter_args(%sum = %zero) -> (f64) {
     %xi = affine.load %x[%i] : !vector
@@ -32,8 +32,7 @@ func.func @dot(%x: !vector, %y: !vector, %out: !vector, %n: index) {
     %next = arith.addf %sum, %product : f64
     affine.yield %next : f64
   }
-  affine.store %total, %out[0] : !vector
-  return
+  return %total : f64
 }
 func.func @matmul(%x: !matrix, %y: !matrix, %out: !matrix, %n: index) {
   affine.for %i = 0 to %n {
@@ -66,8 +65,8 @@ ROWS = [
 def check(name: str, *programs: ap.Program) -> None:
     outputs = set()
     for program in programs:
-        program[name](*(arrays := KERNELS[name].arrays(19)), 19)
-        outputs.add(arrays[-1].tobytes())
+        result = program[name](*(arrays := KERNELS[name].arrays(19)), 19)
+        outputs.add((result, arrays[-1].tobytes()))
     if len(outputs) != 1:
         raise SystemExit(f"the JIT and the interpreter disagree on {name}")
 

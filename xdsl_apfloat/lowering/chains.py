@@ -116,14 +116,13 @@ def _through_call(call: Operation, callee: func.FuncOp) -> Iterator[Flow]:
 
 
 def _through_memory(loop: Loop) -> Iterator[Flow]:
-    """From each stored float to the loads that read it in the next rounds."""
-    addresses, stored = _Addresses(loop), defaultdict[Hashable, list[SSAValue]](list)
-    for op in loop.ops:
-        if op.name in STORES and is_float(op.operands[0].type):
-            stored[addresses.of(op, op.operands[1:], 0)].append(op.operands[0])
+    """From the last float that a round stores in a cell to the loads that read it in the next rounds."""
+    addresses = _Addresses(loop)
+    stores = (op for op in loop.ops if op.name in STORES and is_float(op.operands[0].type))
+    stored = {addresses.of(op, op.operands[1:], 0): op.operands[0] for op in stores}
     for op, distance in product(loop.ops if stored else (), _DISTANCES):
-        if op.name in LOADS:
-            yield from product(stored.get(addresses.of(op, op.operands, distance), ()), op.results)
+        if op.name in LOADS and (value := stored.get(addresses.of(op, op.operands, distance))):
+            yield value, op.results[0]
 
 
 class _Addresses:

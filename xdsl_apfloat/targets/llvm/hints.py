@@ -26,6 +26,7 @@ class Hints:
         self.flattened: set[Operation] = set()
         """The calls to inline and the short loops to unroll, which leaves an innermost loop with neither."""
         self.in_small_loops: set[Operation] = set()
+        """All ops of those loops and of their helpers."""
         users = [function for name, function in self._functions.items() if not name.startswith("rtl$")]
         for loop in (loop for function in users for loop in innermost_loops(function)):
             for function in postorder(self._callees(loop.ops), self._unmeasured_callees):
@@ -42,8 +43,8 @@ class Hints:
 
     def _callees(self, ops: list[Operation]) -> list[func.FuncOp]:
         """But for the rare ones, which stay calls."""
-        callees = (self._functions[callee_of(op)] for op in ops if isinstance(op, func.CallOp))
-        return [callee for callee in callees if not is_cold(callee)]
+        callees = (self._functions.get(callee_of(op)) for op in ops if isinstance(op, func.CallOp))
+        return [callee for callee in callees if callee and not is_cold(callee)]
 
     def _unmeasured_callees(self, function: func.FuncOp) -> list[func.FuncOp]:
         return [] if function in self._sizes else self._callees(list(function.walk()))
