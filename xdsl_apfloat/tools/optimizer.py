@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
-from io import BytesIO, StringIO
+from io import BytesIO, StringIO, TextIOWrapper
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -143,7 +143,7 @@ class Optimizer(xDSLOptMain):
         name = self.get_input_name()
         try:
             text = (
-                sys.stdin.buffer.read().decode("utf-8-sig")
+                TextIOWrapper(BytesIO(sys.stdin.buffer.read()), "utf-8-sig").read()
                 if name == _STANDARD_INPUT
                 else read_source(Path(name))
             )
