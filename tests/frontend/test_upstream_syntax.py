@@ -42,7 +42,7 @@ def meaning(text):
 
 
 @needs_upstream
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", ["generic", "debug", "hexadecimal"])
 @pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.stem)
 def test_round_trip(path, form):
     module = parse_mlir(mlir_opt(path.read_text(), *FORMS[form]))

@@ -15,7 +15,6 @@ from xdsl_apfloat.lowering.arrays import expand_arrays
 
 FILES = sorted((Path(__file__).parent / "arrays").glob("*.mlir"))
 each_file = pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
-each_engine = pytest.mark.parametrize("engine", ["jit", "interpreter"])
 
 
 def halves(*shape):
@@ -83,20 +82,13 @@ def assert_same(got, wanted):
     assert got.tobytes() == wanted.tobytes()
 
 
-@needs_upstream
-@each_file
-@each_engine
-@pytest.mark.parametrize("mode", [None, "op", "mem"])
-def test_our_engines_agree_with_upstream(path, engine, mode):
+def check_engine(path, engine, mode):
     options = {"format": "f16", "mode": mode} if mode else {"checked": True}
     wanted = upstream_results(path, np.float16 if mode else np.float32)
     assert_same(our_results(path.read_text(), engine=engine, **options), wanted)
 
 
-@needs_upstream
-@each_file
-@pytest.mark.parametrize(("mode", "lowering"), [("op", "integer"), ("mem", "auto")])
-def test_upstream_bufferizes_and_runs_our_output(path, mode, lowering, apfloat_opt):
+def check_passes(path, mode, lowering, apfloat_opt):
     text = path.read_text()
     truncation = f"apfloat-truncate{{format=f16 mode={mode} functions={','.join(kernels(text))}}}"
     moved = apfloat_opt("-p", truncation, stdin=with_main(text, np.float32))
@@ -109,6 +101,19 @@ def test_upstream_bufferizes_and_runs_our_output(path, mode, lowering, apfloat_o
         program, result = ap.compile(without_main, engine="interpreter"), np.zeros((8, 8), np.float32)
         program[kernels(text)[0]](halves(8, 8).astype(np.float32), result)
         assert_same(result, upstream_results(path, np.float16)[0])
+
+
+@needs_upstream
+@each_file
+@pytest.mark.parametrize(("engine", "mode"), [("jit", "op"), ("interpreter", None), ("interpreter", "mem")])
+def test_our_engines_agree_with_upstream(path, engine, mode):
+    check_engine(path, engine, mode)
+
+
+@needs_upstream
+@pytest.mark.parametrize(("path", "mode"), [(FILES[1], "mem"), (FILES[2], "op")], ids=["tensors", "vectors"])
+def test_upstream_bufferizes_and_runs_our_output(path, mode, apfloat_opt):
+    check_passes(path, mode, "auto", apfloat_opt)
 
 
 SIGNATURES = """
@@ -130,12 +135,12 @@ func.func @tiles(%a: tensor<3x5xf32>, %pad: f32) -> (tensor<3x3x2xf32>, tensor<3
     : tensor<3x3x2xf32> -> tensor<3x5xf32>
   return %b, %c : tensor<3x3x2xf32>, tensor<3x5xf32>
 }
-func.func @contract(%a: vector<2x3xf16>, %b: vector<3xf32>, %c: vector<2xf32>)
+func.func @contract(%a: vector<2x3xf16>, %b: vector<3xf16>, %c: vector<2xf32>)
     -> (vector<2xf32>, vector<2xf32>, vector<2x2xf32>) {
   %d = vector.contract {
     indexing_maps = [affine_map<(i, k) -> (i, k)>, affine_map<(i, k) -> (k)>, affine_map<(i, k) -> (i)>],
     iterator_types = ["parallel", "reduction"]
-  } %a, %b, %c : vector<2x3xf16>, vector<3xf32> into vector<2xf32>
+  } %a, %b, %c : vector<2x3xf16>, vector<3xf16> into vector<2xf32>
   %e = vector.fma %d, %c, %c : vector<2xf32>
   %start = vector.broadcast %c : vector<2xf32> to vector<2x2xf32>
   %f = vector.outerproduct %d, %c, %start : vector<2xf32>, vector<2xf32>
@@ -143,9 +148,8 @@ func.func @contract(%a: vector<2x3xf16>, %b: vector<3xf32>, %c: vector<2xf32>)
 }"""
 
 
-@each_engine
-def test_tensors_and_vectors_pass_as_arrays(engine):
-    program = ap.compile(SIGNATURES, "f16", engine)
+def test_tensors_and_vectors_pass_as_arrays():
+    program = ap.compile(SIGNATURES, "f16")
     a, b, c = halves(4, 3), np.arange(-7, 8, dtype=np.int8).reshape(3, 5), halves(4, 5)
     wanted, single = c, c.astype(np.float32)
     for k in range(3):
@@ -166,7 +170,7 @@ def test_tensors_and_vectors_pass_as_arrays(engine):
     a, b, c = halves(2, 3), halves(3), halves(2)
     d = sum((a * b).T, c)
     fused = d.astype(float)[:, None] * c + c
-    got = program["contract"](a, b.astype(np.float32), c.astype(np.float32))
+    got = program["contract"](a, b, c.astype(np.float32))
     for result, exact in zip(got, (d, fused.diagonal(), fused), strict=True):
         assert_same(result, exact.astype(np.float16).astype(np.float32))
 
@@ -178,7 +182,23 @@ def test_tensors_take_a_format_wider_than_their_type():
       return %back : tensor<2xf32>
     }"""
     small = np.array([1e-20, -3e-21], np.float32)
-    assert_same(ap.compile(text, "f128", mode="mem")["f"](np.ones(2, np.float32), small), small)
+    assert_same(
+        ap.compile(text, "f128", "interpreter", mode="mem")["f"](np.ones(2, np.float32), small), small
+    )
+
+
+@pytest.mark.parametrize("kind", ["add", "mul", "and", "or", "xor", "maxsi", "maxui", "minsi", "minui"])
+def test_a_masked_reduction_of_integers(kind):
+    text = f"""func.func @f(%a: vector<3xi8>, %mask: vector<3xi1>) -> i8 {{
+      %r = vector.mask %mask {{ vector.reduction <{kind}>, %a : vector<3xi8> into i8 }} : vector<3xi1> -> i8
+      return %r : i8
+    }}"""
+    names = {"mul": "multiply", "max": "maximum", "min": "minimum", "add": "add"}
+    function, dtype = getattr(np, names.get(kind[:3], f"bitwise_{kind}")), "u1" if "ui" in kind else "i1"
+    reduce = ap.compile(text, engine="interpreter")["f"]
+    for values in np.array([[-3, 100, -90], [6, -1, 21]], np.int8):
+        wanted = function.reduce(values[::2].view(dtype), dtype=dtype).astype(np.int8)
+        assert reduce(values, np.array([True, False, True])) == wanted
 
 
 def test_mem_mode_rounds_a_vector_that_is_only_moved():

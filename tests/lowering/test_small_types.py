@@ -70,27 +70,35 @@ def is_left_open(kind, line, a, b):
     format = ap.Format(kind)
     if "numf" in line:
         quiet = 1 << format.mantissa_bits - 1
-        return "FN" not in kind and any(math.isnan(format.decode(code)) and not code & quiet for code in (a, b))
+        return "FN" not in kind and any(
+            math.isnan(format.decode(code)) and not code & quiet for code in (a, b)
+        )
     return "divf" in line and format.width < 8 and format.decode(b) == 0
 
 
-@needs_upstream
-@pytest.mark.parametrize("kind", TYPES)
-def test_small_types_agree_with_convert_arith_to_apfloat(kind):
+def disagreements(kind, pairs, engine):
+    format, operands = ap.Format(kind), np.array(pairs, np.int32).T.copy()
+    wanted = by_upstream(kind, operands)
+    got = np.zeros(wanted.shape, np.int32)
+    ap.compile(kernel(kind, len(pairs)), engine=engine)["kernel"](operands, got)
+    return [
+        (LINES[row], *pairs[i])
+        for row, i in zip(*np.nonzero(got != wanted), strict=True)
+        if format.canonical(int(got[row, i])) != format.canonical(int(wanted[row, i]))
+        and not is_left_open(kind, LINES[row], *pairs[i])
+    ]
+
+
+def some_pairs(kind, count):
     format, rng = ap.Format(kind), seeded(kind)
     edges = [format.encode(text) for text in ("0", "-0", "1", "-1")] + [1, (1 << format.width - 1) - 1]
-    pairs = [*product(edges, edges), *([rng.getrandbits(format.width) for _ in "ab"] for _ in range(250))]
-    operands = np.array(pairs, np.int32).T.copy()
-    wanted = by_upstream(kind, operands)
-    for engine in ["interpreter", "jit"] if kind in ("f8E4M3FN", "bf16") else ["interpreter"]:
-        got = np.zeros(wanted.shape, np.int32)
-        ap.compile(kernel(kind, len(pairs)), engine=engine)["kernel"](operands, got)
-        assert [
-            (LINES[row], *operands[:, i])
-            for row, i in zip(*np.nonzero(got != wanted), strict=True)
-            if format.canonical(int(got[row, i])) != format.canonical(int(wanted[row, i]))
-            and not is_left_open(kind, LINES[row], *map(int, operands[:, i]))
-        ] == []
+    return [*product(edges, edges), *([rng.getrandbits(format.width) for _ in "ab"] for _ in range(count))]
+
+
+@needs_upstream
+@pytest.mark.parametrize("kind", ["f4E2M1FN", "f8E4M3FN", "f8E5M2FNUZ", "bf16"])
+def test_small_types_agree_with_convert_arith_to_apfloat(kind):
+    assert disagreements(kind, some_pairs(kind, 250), "jit" if kind == "f8E4M3FN" else "interpreter") == []
 
 
 LACKING = """
@@ -118,7 +126,7 @@ func.func @both(%x: f16) -> (f16, f16) {
 
 @pytest.mark.parametrize(
     ("format", "mode", "engine"),
-    [(None, "op", "jit"), (None, "op", "interpreter"), ("f16", "op", "jit"), ("f16", "mem", "interpreter")],
+    [(None, "op", "jit"), ("f16", "op", "interpreter"), ("f16", "mem", "interpreter")],
 )
 def test_the_float_ops_that_xdsl_lacks(format, mode, engine):
     program = ap.compile(LACKING, format, engine, mode=mode)

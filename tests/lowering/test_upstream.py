@@ -11,6 +11,7 @@ from xdsl_apfloat.numerics.operations import OPERATIONS
 pytestmark = needs_upstream
 each_lowering = pytest.mark.parametrize("lowering", ["auto", "integer"])
 
+
 @pytest.fixture
 def run_main(apfloat_opt):
     """The i64 that `@main` returns, after our pipeline."""

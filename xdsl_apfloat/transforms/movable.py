@@ -12,7 +12,7 @@ from xdsl_apfloat.transforms.editing import defined_by
 from xdsl_apfloat.transforms.lanes import VECTOR_STORES
 from xdsl_apfloat.transforms.moving import Selects, is_scalar_float_op
 from xdsl_apfloat.transforms.retyping import only_routes
-from xdsl_apfloat.transforms.scalars import expose_scalars, is_masked
+from xdsl_apfloat.transforms.scalars import expose_scalars
 from xdsl_apfloat.transforms.symbols import callee_of
 
 _MOVING_DIALECTS = ("apfloat.", "func.", "memref.", "tensor.", "bufferization.", "printf.", "variant.")
@@ -64,7 +64,7 @@ def expose_floats(list_ops: Callable[[], Sequence[Operation]], selects: Selects,
     for op in list_ops() if is_memory else ():
         if op.name in VECTOR_STORES or op.name in ("func.return", "vector.bitcast"):
             for index, kind in enumerate(op.operand_types):
-                if isinstance(kind, VectorType) and selects(kind.element_type) and not is_masked(op):
+                if isinstance(kind, VectorType) and selects(kind.element_type):
                     from xdsl_apfloat.transforms.scalars.vectors import pass_through_scalars
 
                     pass_through_scalars(op, index)
@@ -84,7 +84,7 @@ def check_movable(ops: Sequence[Operation], selects: Selects, functions: dict[st
 
 
 def _only_moves(op: Operation, selects: Selects) -> bool:
-    if op.name == "memref.atomic_rmw":
+    if op.name in ("memref.atomic_rmw", "func.call_indirect"):
         return False
     if only_routes(op) or op.name in _MOVING_OPS or op.name.startswith(_MOVING_DIALECTS):
         return True
@@ -98,8 +98,6 @@ def _only_moves(op: Operation, selects: Selects) -> bool:
 def _advice(op: Operation) -> str:
     if op.name.startswith("linalg."):
         return "write it as a linalg.generic, as `mlir-opt --linalg-generalize-named-ops` does"
-    if is_masked(op):
-        return "take it out of its vector.mask, and select from its operands"
     return "apfloat has no such op; write it with others, or leave it out with `functions` or `source`"
 
 

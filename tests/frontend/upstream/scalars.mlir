@@ -133,3 +133,9 @@ func.func @affine(%m: memref<?x?xf32>, %n: index, %x: f32) -> (f32, index) {
   %whole = affine.linearize_index disjoint [%parts#0, %parts#1] by (%n, 4) : index
   return %sum, %product : f32, index
 }
+
+func.func @indirect(%x: f32) -> f32 {
+  %callee = func.constant @indirect : (f32) -> f32
+  %y = func.call_indirect %callee(%x) : (f32) -> f32
+  return %y : f32
+}

@@ -54,6 +54,10 @@ func.func @vectors(%m: memref<?x?xf32>, %n: index, %x: f32, %v: vector<4xf32>, %
   vector.mask %mask { vector.transfer_write %v, %m[%n, %n] : vector<4xf32>, memref<?x?xf32> } : vector<4xi1>
   %cells = memref.alloca() : memref<4xf32>
   %24 = vector.type_cast %cells : memref<4xf32> to memref<vector<4xf32>>
+  %rows = memref.alloca() : memref<2xvector<4xf32>>
+  %25 = vector.load %rows[%n] : memref<2xvector<4xf32>>, vector<4xf32>
+  vector.store %25, %rows[%n] : memref<2xvector<4xf32>>, vector<4xf32>
+  %26:2 = vector.scan <add>, %a, %0 {inclusive = true, reduction_dim = 1} : vector<2x4xf32>, vector<2xf32>
   vector.print %x : f32
   vector.print %v : vector<4xf32> punctuation <comma>
   vector.print str "done"

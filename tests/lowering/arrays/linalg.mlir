@@ -55,7 +55,9 @@ func.func @elements(%x: !m, %y: !m) {
     %chosen = arith.select %is_less, %a, %old : !f
     linalg.yield %chosen, %count : !f, i8
   }
-  linalg.map { arith.mulf } ins(%t, %y : !m, !m) outs(%y : !m)
+  %twin = bufferization.clone %t : !m to !m
+  linalg.fill ins(%one : !f) outs(%t : !m)
+  linalg.map { arith.mulf } ins(%twin, %y : !m, !m) outs(%y : !m)
   linalg.matmul ins(%counts, %x : memref<8x8xi8>, !m) outs(%y : !m)
   memref.dealloc %t : !m
   return

@@ -93,6 +93,13 @@ func.func @masks(%x: !m, %y: !m) {
   %d = vector.transfer_read %x[%c1, %c2], %pad, %corner {permutation_map = affine_map<(i, j) -> (j, i)>} : !m, !w
   vector.transfer_write %d, %y[%c4, %c0] : !w, !m
   %e = vector.transfer_read %x[%c1, %c2], %pad {permutation_map = affine_map<(i, j) -> (i, 0)>, in_bounds = [true, true]} : !m, !w
+  %left = vector.create_mask %c2, %c3 : vector<2x4xi1>
+  %f = vector.mask %left { vector.transfer_read %x[%c4, %c4], %pad : !m, !w } : vector<2x4xi1> -> !w
+  %g = vector.mask %left { vector.multi_reduction <add>, %f, %c [0] : !w to !v } : vector<2x4xi1> -> !v
+  %least = vector.mask %some { vector.reduction <minimumf>, %g : !v into !f } : vector<4xi1> -> !f
+  %h = vector.insert %least, %g[1] : !f into !v
+  vector.store %h, %y[%c4, %c4] : !m, !v
+  vector.mask %some { vector.transfer_write %h, %y[%c3, %c4] : !v, !m } : vector<4xi1>
   vector.transfer_write %e, %y[%c6, %c4] : !w, !m
   return
 }

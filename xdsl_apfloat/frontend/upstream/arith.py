@@ -4,7 +4,17 @@ from collections.abc import Sequence
 from functools import cache
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import IntegerAttr, TensorType, UnitAttr, UnrankedTensorType, VectorType, i1
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    IndexType,
+    IntegerAttr,
+    IntegerType,
+    TensorType,
+    UnitAttr,
+    UnrankedTensorType,
+    VectorType,
+    i1,
+)
 from xdsl.ir import Attribute, Block, Operation, OpTraits, SSAValue, TypedAttribute
 from xdsl.parser import Parser
 from xdsl.traits import Pure
@@ -53,6 +63,22 @@ def with_element(kind: Attribute, element: Attribute) -> Attribute:
         case UnrankedTensorType():
             return UnrankedTensorType(element)
     return element
+
+
+def conversion(source: Attribute, target: Attribute, is_unsigned: bool = False) -> type[Operation]:
+    """The op that MLIR implies between two element types."""
+    if isinstance(source, AnyFloat) and isinstance(target, AnyFloat) and source.bitwidth != target.bitwidth:
+        return arith.ExtFOp if source.bitwidth < target.bitwidth else arith.TruncFOp
+    if isinstance(source, IntegerType) and isinstance(target, IntegerType):
+        extension = arith.ExtUIOp if is_unsigned else arith.ExtSIOp
+        return extension if source.bitwidth < target.bitwidth else arith.TruncIOp
+    if isinstance(source, IntegerType) and isinstance(target, AnyFloat):
+        return arith.UIToFPOp if is_unsigned else arith.SIToFPOp
+    if isinstance(source, AnyFloat) and isinstance(target, IntegerType):
+        return arith.FPToUIOp if is_unsigned else arith.FPToSIOp
+    if isinstance(source, IndexType) and isinstance(target, IntegerType):
+        return arith.IndexCastOp
+    raise VerifyException(f"this op cannot convert {source} to {target}")
 
 
 def _read_flags(parser: Parser) -> dict[str, Attribute]:

@@ -12,8 +12,6 @@ from xdsl.dialects.builtin import (
     AnyFloat,
     ArrayAttr,
     FloatAttr,
-    IndexType,
-    IntegerType,
     MemRefType,
     TensorType,
     i1,
@@ -24,6 +22,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineExpr, AffineMap
 from xdsl.utils.exceptions import VerifyException
 
+from xdsl_apfloat.frontend.upstream.arith import conversion
 from xdsl_apfloat.frontend.upstream.missing.keywords import KeywordAttribute
 
 # The loops from the outermost, then the indices of the two inputs and the output. In the first input, an
@@ -237,22 +236,6 @@ class _Body(NamedTuple):
         return (
             value if value.type == kind else self.add(conversion(value.type, kind, is_unsigned), kind, value)
         )
-
-
-def conversion(source: Attribute, target: Attribute, is_unsigned: bool = False) -> type[Operation]:
-    """The op that MLIR implies between two element types."""
-    if isinstance(source, AnyFloat) and isinstance(target, AnyFloat) and source.bitwidth != target.bitwidth:
-        return arith.ExtFOp if source.bitwidth < target.bitwidth else arith.TruncFOp
-    if isinstance(source, IntegerType) and isinstance(target, IntegerType):
-        extension = arith.ExtUIOp if is_unsigned else arith.ExtSIOp
-        return extension if source.bitwidth < target.bitwidth else arith.TruncIOp
-    if isinstance(source, IntegerType) and isinstance(target, AnyFloat):
-        return arith.UIToFPOp if is_unsigned else arith.SIToFPOp
-    if isinstance(source, AnyFloat) and isinstance(target, IntegerType):
-        return arith.FPToUIOp if is_unsigned else arith.FPToSIOp
-    if isinstance(source, IndexType) and isinstance(target, IntegerType):
-        return arith.IndexCastOp
-    raise VerifyException(f"this op cannot convert {source} to {target}")
 
 
 def _keyword(given: Mapping[str, Attribute], name: str) -> str:

@@ -27,7 +27,7 @@ from xdsl_apfloat.frontend.upstream.affine_maps import MapParser
 from xdsl_apfloat.frontend.upstream.gaps import Gaps, Reader
 
 _WITH_GAPS = ("affine", "arith", "bufferization", "linalg", "memref", "scf", "tensor", "vector")
-_WITH_MISSING = ("affine", "arith", "linalg", "math", "memref", "scf", "tensor", "vector")
+_WITH_MISSING = ("affine", "arith", "func", "linalg", "math", "memref", "scf", "tensor", "vector")
 _NO_GAPS = Gaps()
 
 # Where xDSL's op lacks one of these properties, it is kept as an attribute, which MLIR reads as the same.
@@ -99,6 +99,8 @@ class UpstreamParser(ExactParser):
     def find_op(self, name: str) -> type[Operation] | None:
         op_class = self.ctx.get_optional_op(name, dialect_stack=self._parser_state.dialect_stack)
         if op_class is None or issubclass(op_class, UnregisteredOp):
+            # Inside a function, MLIR leaves `func.` out.
+            name = name if "." in name else f"func.{name}"
             ours = missing(name.partition(".")[0]).get(name)
             return ours if ours and issubclass(ours, Operation) else op_class
         return op_class

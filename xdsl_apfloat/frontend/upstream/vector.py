@@ -1,8 +1,12 @@
 """Gaps in the ops of xDSL's `vector`."""
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, StringAttr, VectorType
+from functools import cache
+from typing import Any
+
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, MemRefType, StringAttr, VectorType
 from xdsl.ir import Attribute, Operation
 from xdsl.parser import Parser
+from xdsl.utils.exceptions import VerifyException
 
 from xdsl_apfloat.frontend.upstream.gaps import (
     Gaps,
@@ -80,3 +84,24 @@ def _read_contraction(parser: Parser, op_class: type[Operation]) -> Operation:
         properties=properties,
         attributes=attributes,
     )
+
+
+@cache
+def _on_cells_of_vectors(op_class: type[Operation]) -> type[Operation]:
+    def verify(op: Any) -> None:
+        moved, array = (op.results[0] if op.results else op.vector).type, op.base.type
+        if moved != array.element_type or len(op.indices) != len(array.shape):
+            raise VerifyException(
+                "expected an index for each dimension, and a vector that is the memref's element"
+            )
+
+    return type(op_class.__name__, (op_class,), {"verify_": verify})
+
+
+@GAPS.mends("vector.load", "vector.store")
+def _mend_access(op: Operation) -> Operation:
+    has_vectors = any(
+        isinstance(kind, MemRefType) and isinstance(kind.element_type, VectorType)
+        for kind in op.operand_types
+    )
+    return recast(op, _on_cells_of_vectors(type(op))) if has_vectors else op

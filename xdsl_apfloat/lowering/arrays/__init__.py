@@ -9,7 +9,7 @@ from xdsl.ir import Operation
 
 from xdsl_apfloat.frontend.verification import blaming
 from xdsl_apfloat.transforms import symbols
-from xdsl_apfloat.transforms.editing import defined_by
+from xdsl_apfloat.transforms.editing import Cursor, defined_by, replace
 from xdsl_apfloat.transforms.scalars import expose_scalars
 
 
@@ -28,6 +28,12 @@ def expand_arrays(module: ModuleOp) -> None:
         for loop in loops:
             with blaming(loop):
                 serialize(loop)
+    for op in ops:
+        if op.name == "bufferization.clone":
+            from xdsl_apfloat.lowering.arrays.tensor_ops import new_buffer
+
+            with blaming(op):
+                replace(op, new_buffer(Cursor.before(op), op))
     if any(isinstance(value.type, TensorType) for op in ops for value in defined_by(op)):
         from xdsl_apfloat.lowering.arrays.tensors import bufferize
 

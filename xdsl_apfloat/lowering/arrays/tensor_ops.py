@@ -146,9 +146,10 @@ def _reshape(cursor: Cursor, op: Any) -> SSAValue:
     return _twin(ReshapeOp)(cursor, op)
 
 
-def _to_buffer(cursor: Cursor, op: Any) -> SSAValue:
+def new_buffer(cursor: Cursor, op: Operation) -> SSAValue:
+    """A copy of the operand, which the program may free."""
     return cursor.value(
-        memref.CastOp.get(copy_of(cursor, op.operands[0], memref.AllocOp), op.results[0].type)
+        memref.CastOp.get(copy_of(cursor, op.operands[0], memref.AllocOp), _type_of(op.results[0]))
     )
 
 
@@ -198,7 +199,7 @@ def _write_vector(cursor: Cursor, op: Any, destination: SSAValue) -> None:
 
 EXPANSIONS: dict[str, Callable[[Cursor, Any], SSAValue]] = {
     "bufferization.alloc_tensor": _empty,
-    "bufferization.to_buffer": _to_buffer,
+    "bufferization.to_buffer": new_buffer,
     "bufferization.to_tensor": lambda cursor, op: copy_of(cursor, op.memref),
     "tensor.cast": _twin(memref.CastOp),
     "tensor.collapse_shape": _twin(memref.CollapseShapeOp),

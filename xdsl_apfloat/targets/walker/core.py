@@ -30,7 +30,7 @@ _EXITS = {
     "memref.alloca_scope.return",
 }
 _ADVICE = {
-    "vector.mask": "have `mlir-opt --lower-vector-mask` lower it",
+    "vector.mask": "only transfers, reductions and products run under one",
     "vector.print": "programs print nothing, so return the value",
 }
 

@@ -18,6 +18,7 @@ _VECTOR_ARITHMETIC = {
     "vector.outerproduct",
     "vector.reduction",
 }
+_TRANSFERS = ("vector.transfer_read", "vector.transfer_write")
 
 
 def _is_elementwise(op: Operation, container: type) -> bool:
@@ -43,10 +44,12 @@ def expose_scalars(
             with blaming(op):
                 to_generic(op)
         ops = list_ops()
-    if on_vectors := [op for op in ops if _computes_on_vectors(op) and concerns(op)]:
+    if on_vectors := [op for op in ops if _is_for_unrolling(op) and concerns(op)]:
+        from xdsl_apfloat.transforms.scalars.masks import unmask
         from xdsl_apfloat.transforms.scalars.vectors import unroll
 
-        unroll(on_vectors)
+        masks = {op: unmask(op) for op in on_vectors if _is_masked(op)}
+        unroll([op for op in on_vectors if op.name not in _TRANSFERS], masks)
         ops = list_ops()
     for op in ops:
         if op.name in compound.EXPANSIONS and concerns(op):
@@ -58,10 +61,11 @@ def _is_structured(op: Operation) -> bool:
     return op.name.startswith("linalg.") or _is_elementwise(op, TensorType)
 
 
-def is_masked(op: Operation) -> bool:
-    """A `vector.mask` holds one op, which cannot become several."""
+def _is_masked(op: Operation) -> bool:
     return (parent := op.parent_op()) is not None and parent.name == "vector.mask"
 
 
-def _computes_on_vectors(op: Operation) -> bool:
-    return (op.name in _VECTOR_ARITHMETIC or _is_elementwise(op, VectorType)) and not is_masked(op)
+def _is_for_unrolling(op: Operation) -> bool:
+    if op.name in _TRANSFERS:
+        return _is_masked(op)
+    return op.name in _VECTOR_ARITHMETIC or _is_elementwise(op, VectorType)

@@ -240,6 +240,25 @@ class MultiReductionOp(_PureOp):
 
 
 @irdl_op_definition
+class ScanOp(_PureOp):
+    name = "vector.scan"
+
+    WHOLE: ClassVar = VarConstraint("WHOLE", _PureOp.VECTOR)
+    TOTAL: ClassVar = VarConstraint("TOTAL", _PureOp.VECTOR)
+
+    source = operand_def(WHOLE)
+    initial = operand_def(TOTAL)
+    kind = prop_def(CombiningKindAttr)
+    reduction_dim = prop_def(IntegerAttr)
+    inclusive = prop_def(IntegerAttr)
+    result = result_def(WHOLE)
+    total = result_def(TOTAL)
+
+    irdl_options = (ParsePropInAttrDict(),)
+    assembly_format = "$kind `,` $source `,` $initial attr-dict `:` type($source) `,` type($initial)"
+
+
+@irdl_op_definition
 class ContractionOp(_PureOp):
     name = "vector.contract"
 
@@ -371,7 +390,7 @@ class MaskOp(IRDLOperation):
 
 
 CLASSES = (
-    *(ScaleOp, TypeCastOp, ExpandLoadOp, CompressStoreOp, YieldOp, MaskOp),
+    *(ScanOp, ScaleOp, TypeCastOp, ExpandLoadOp, CompressStoreOp, YieldOp, MaskOp),
     *(IteratorTypeAttr, PunctuationAttr, FromElementsOp, ToElementsOp, ShapeCastOp, TransposeOp),
     *(ExtractStridedSliceOp, InsertStridedSliceOp, InterleaveOp, DeinterleaveOp, ConstantMaskOp, StepOp),
     *(OuterProductOp, MultiReductionOp, ContractionOp, GatherOp, ScatterOp),
