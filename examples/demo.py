@@ -46,17 +46,10 @@ def compare_formats() -> None:
 
 
 def study() -> None:
-    print("
-Conjugate gradients: what goes wrong in f16?
-")
-    print(str(ap.explain(solve, *problem(seed=0), format="f16")).split("
-
-")[0], end="
-
-")
-    print(ap.sweep(solve, *problem(seed=0), formats=["bf16", "f16", "e5m20", "e6m9", "e6m11", "e8m15"]), end="
-
-")
+    print("\nConjugate gradients: what goes wrong in f16, and how few bits are enough?\n")
+    summary, *_ = str(ap.explain(solve, *problem(seed=0), format="f16")).split("\n\n")
+    formats = ["bf16", "f16", "e5m20", "e6m9", "e6m11", "e8m15"]
+    print(summary, ap.sweep(solve, *problem(seed=0), formats=formats), sep="\n\n", end="\n\n")
     print(ap.tune(solve, inputs=[problem(seed) for seed in range(8)], tolerance=1e-3))
 
 

@@ -190,3 +190,17 @@ def test_no_format_is_enough():
 def test_a_tolerance_that_means_nothing(tolerance):
     with pytest.raises(ValueError, match="the tolerance must be"):
         ap.tune(dot, X, Y, tolerance=tolerance)
+
+
+LAYER = """
+func.func @layer(%x: tensor<2x3xf32>, %w: tensor<3xf32>, %bias: tensor<2xf32>) -> tensor<2xf32> {
+  %y = linalg.matvec ins(%x, %w : tensor<2x3xf32>, tensor<3xf32>) outs(%bias : tensor<2xf32>) -> tensor<2xf32>
+  return %y : tensor<2xf32>
+}"""
+
+
+def test_tensors_are_variables():
+    x, w, bias = (each.astype(np.float32) for each in (X[:6].reshape(2, 3), Y[:3], X2[:2]))
+    tuned = ap.tune(ap.compile(LAYER)["layer"], x, w, bias, tolerance=1e-3, engine="interpreter")
+    assert {"x", "w", "bias"} <= tuned.formats.keys()
+    assert np.allclose(tuned.kernel(x, w, bias), x @ w + bias, rtol=2e-3)

@@ -22,6 +22,8 @@ from xdsl_apfloat.transforms.loops import expand_copy, sizes_of
 from xdsl_apfloat.transforms.moving import for_operands, is_scalar_float_op, round_value
 from xdsl_apfloat.transforms.op_mode import truncate_ops
 
+# Memory that these touch gets no format, since they would not round to it.
+_OTHER_ACCESSES = ("vector.", "affine.vector_", "apfloat.matrix_", "memref.atomic_")
 _MAKES_MEMORY = (memref.AllocOp, memref.AllocaOp, memref.GetGlobalOp)
 
 
@@ -56,7 +58,7 @@ def apply_plan(module: ModuleOp, plan: Plan, rounding: Rounding, seed: int | Non
     if complaint := plan.lacking("", variables):
         raise CompileError(complaint, symbols.functions_of(module)[plan.entry])
     if plan.measures:
-        for name, variable in variables.items():
+        for name, variable in reversed(variables.items()):
             for value in variable.values:
                 _measure(name, value)
     chosen = [(variables[name], FloatType(format)) for name, format in plan.formats if name in variables]
@@ -93,6 +95,9 @@ def _op_of(value: SSAValue) -> Operation:
 def _variables_of(module: ModuleOp, entry: str) -> dict[str, _Variable]:
     functions = {name: op for name, op in symbols.functions_of(module).items() if not op.is_declaration}
     buffers = BufferAnalysis(list(symbols.walk_scope(functions.values())), _is_builtin_float, functions).of
+    others = (op for op in module.walk() if op.name.startswith(_OTHER_ACCESSES))
+    left_out = {buffers.get(value) for op in others for value in op.operands}
+    buffers = {value: group for value, group in buffers.items() if group not in left_out}
     variables, names, taken = dict[str, _Variable](), dict[object, str](), Counter[str]()
     for symbol in sorted(functions, key=lambda name: name != entry):
         for op in functions[symbol].walk():

@@ -30,7 +30,7 @@ class Search:
     def __init__(
         self, measure: Callable[..., list[Accuracy]], tolerance: float, storage: Iterable[Format], steps: int
     ) -> None:
-        """Only formats that each type of `storage` holds are tried. A choice takes about `steps` to measure."""
+        """It tries only formats that `storage` holds. A choice takes about `steps` to measure."""
         self._is_quick = steps <= _QUICK_STEPS
         self._measure, self._tolerance, self._storage = measure, tolerance, (DOUBLE, *storage)
         self.found: dict[Choice, Accuracy] = {}
