@@ -132,7 +132,7 @@ def python_functions(count: int) -> str:
 GROWTH: list[tuple[str, str, Callable[[int], str], str | None, Sequence[int]]] = [
     ("MLIR ops, no format", "big.mlir", mlir_ops, None, (1000, 10_000, 100_000)),
     ("MLIR ops, e5m10", "big.mlir", mlir_ops, "e5m10", (1000, 10_000, 100_000)),
-    ("Python ops, e5m10", "big.py", python_ops, "e5m10", (1000, 10_000, 100_000)),
+    ("Python ops, e5m10", "big.py", python_ops, "e5m10", (1000, 10_000)),
     ("MLIR functions, e5m10", "big.mlir", mlir_functions, "e5m10", (100, 1000)),
     ("Python functions, e5m10", "big.py", python_functions, "e5m10", (100, 1000)),
 ]

@@ -111,6 +111,20 @@ def test_a_cached_function_fails_at_its_own_line(steps, tmp_path):
     assert steps.count("lower") == 2
 
 
+def test_the_recursion_limit_is_in_the_key(folder):
+    def depth(n):
+        return 0 if n == 0 else 1 + depth(n - 1)
+
+    limit = sys.getrecursionlimit()
+    with pytest.raises(RecursionError):
+        ap.jit(depth)(limit + 10)
+    sys.setrecursionlimit(2 * limit)
+    try:
+        assert ap.jit(depth)(limit + 10) == limit + 10
+    finally:
+        sys.setrecursionlimit(limit)
+
+
 def test_a_study_reuses_machine_code(steps):
     function = ap.compile(SCALE, "e5m10")["f"]
     steps.clear()

@@ -118,7 +118,8 @@ def _compiler() -> bytes:
 
 
 def _path_for(inputs: object) -> Path | None:
-    if _STAMPS_AT_IMPORT and (root := folder()) and (data := _pickled(inputs, _KeyPickler)):
+    # Compiled Python keeps the recursion limit that it was made with.
+    if _STAMPS_AT_IMPORT and (root := folder()) and (data := _pickled((inputs, sys.getrecursionlimit()), _KeyPickler)):
         with suppress(OSError):
             key = hashlib.sha256(_compiler() + data)
             return root / f"{key.digest()[0] % _SUBFOLDERS:x}" / f"{key.hexdigest()}.entry"

@@ -1,6 +1,5 @@
 """A Python function as `pydm`, which has all that it names, and so is what the cache knows it by."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -36,5 +35,5 @@ class Imported:
         return type
 
     def inputs(self) -> object:
-        """All that its code depends on. Compiled code keeps the recursion limit that it was made with."""
-        return outline_of(self.module), self.parameters, self.settings, sys.getrecursionlimit()
+        """All that its code depends on."""
+        return outline_of(self.module), self.parameters, self.settings
