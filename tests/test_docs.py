@@ -67,3 +67,8 @@ def test_the_harmonic_series_stalls_where_it_is_known_to(capsys):
     runpy.run_path(str(ROOT / "examples/harmonic.py"), run_name="__main__")
     found = re.findall(r"at ([\d.]+), at term (\d+)", capsys.readouterr().out)
     assert found == [("5.0625", "65"), ("7.0859375", "513"), ("15.4036827", "2097152")]
+
+
+def test_the_reference_is_up_to_date():
+    script = runpy.run_path(str(ROOT / "docs/reference.py"))
+    assert script["PAGE"].read_text("utf-8") == script["page"](), "run `make reference`"

@@ -90,6 +90,8 @@ class UnboxOp(IRDLOperation):
 
 @irdl_op_definition
 class TypeCodeOp(IRDLOperation):
+    """The type code of a value."""
+
     name = "variant.type_code"
     value = operand_def(VALUE)
     result = result_def(i32)
@@ -141,6 +143,8 @@ class ListReserveOp(_SizingOp):
 
 @irdl_op_definition
 class ListSizeOp(IRDLOperation):
+    """The number of items in a list."""
+
     name = "variant.list_size"
     list = operand_def(LIST)
     result = result_def(i64)

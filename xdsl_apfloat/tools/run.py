@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -72,15 +73,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--save", metavar="FILE.npz", help="save the arrays, and do not print the arguments")
 
 
-def prepare(options: argparse.Namespace, command: Command) -> "Call":
-    from xdsl_apfloat.tools.calling import MLIRCall
-    from xdsl_apfloat.tools.calling_fpcore import CoreCall
-    from xdsl_apfloat.tools.calling_python import PythonCall
+def _kind_of_call(suffix: str) -> Callable[[argparse.Namespace, Command], "Call"]:
+    """Only the frontend that the file needs is imported."""
+    if suffix == ".py":
+        from xdsl_apfloat.tools.calling_python import PythonCall
 
-    kinds = {".py": PythonCall, ".fpcore": CoreCall}
+        return PythonCall
+    if suffix == ".fpcore":
+        from xdsl_apfloat.tools.calling_fpcore import CoreCall
+
+        return CoreCall
+    from xdsl_apfloat.tools.calling import MLIRCall
+
+    return MLIRCall
+
+
+def prepare(options: argparse.Namespace, command: Command) -> "Call":
     if options.tuning and options.format:
         raise command.mistake("a tuning has its own formats; leave out --format", options.format)
-    call = kinds.get(Path(options.file).suffix.lower(), MLIRCall)(options, command)
+    call = _kind_of_call(Path(options.file).suffix.lower())(options, command)
     if options.tuning:
         from xdsl_apfloat.errors import CompileError
         from xdsl_apfloat.studies.tune.result import Tuning

@@ -27,17 +27,21 @@ class TruncatePass(ModulePass):
     name = "apfloat-truncate"
 
     format: str
+    """Such as e5m10 or bf16."""
     mode: str = "op"
     """`op` keeps the types of memory and signatures. `mem` gives them the format."""
     rounding: str = "to_nearest_even"
+    """The mode by which results round."""
     flush: bool = False
+    """Makes subnormal operands and results zero."""
     saturate: bool = False
+    """Overflows to the largest finite value."""
     source: str | None = None
-    """The one builtin float type to move. By default, all of them."""
+    """The one builtin float type to move; a conversion counts by its result. By default, all of them."""
     functions: tuple[str, ...] | None = None
-    """The functions to move, with their callees. By default, everything."""
+    """The functions to move, with their callees, cloned where others reach them too. By default, all."""
     seed: int | None = None
-    """Of stochastic rounding. By default, each call has a new one."""
+    """Of stochastic rounding, for which each op gets an `apfloat.random`. By default, new in each call."""
 
     def __post_init__(self) -> None:
         try:

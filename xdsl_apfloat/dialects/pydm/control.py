@@ -151,12 +151,16 @@ class _CallingOp(IRDLOperation):
 
 @irdl_op_definition
 class CallOp(_CallingOp):
+    """Calls a function, a builtin or a closure."""
+
     name = "pydm.call"
     assembly_format = "$target `(` $arguments `)` (`keywords` $keywords^)? attr-dict"
 
 
 @irdl_op_definition
 class CallMethodOp(_CallingOp):
+    """Calls a method of its first operand."""
+
     name = "pydm.call_method"
     method = prop_def(StringAttr)
     assembly_format = "$method $target `(` $arguments `)` (`keywords` $keywords^)? attr-dict"
@@ -164,6 +168,8 @@ class CallMethodOp(_CallingOp):
 
 @irdl_op_definition
 class ReturnOp(IRDLOperation):
+    """Leaves the function, from anywhere in it."""
+
     name = "pydm.return"
     value = operand_def(OBJECT)
     traits = MAY_RAISE
@@ -210,6 +216,8 @@ class PrecisionOp(IRDLOperation):
 
 @irdl_op_definition
 class IfOp(IRDLOperation):
+    """Runs one of its two regions."""
+
     name = "pydm.if"
     condition = operand_def(i1)
     body = region_def()
@@ -264,6 +272,8 @@ class _LoopJumpOp(IRDLOperation):
 
 @irdl_op_definition
 class BreakOp(_LoopJumpOp):
+    """Leaves the innermost loop. With `finished`, the loop's `else` runs."""
+
     name = "pydm.break"
     finished = opt_prop_def(UnitAttr)
     assembly_format = "(`finished` $finished^)? attr-dict"
@@ -271,6 +281,8 @@ class BreakOp(_LoopJumpOp):
 
 @irdl_op_definition
 class ContinueOp(_LoopJumpOp):
+    """Starts the next round of the innermost loop."""
+
     name = "pydm.continue"
     assembly_format = "attr-dict"
 
@@ -293,6 +305,8 @@ class TryOp(IRDLOperation):
 
 @irdl_op_definition
 class RaiseOp(IRDLOperation):
+    """Raises a builtin exception, with a fixed message."""
+
     name = "pydm.raise"
     exception = prop_def(StringAttr)
     message = prop_def(StringAttr)
@@ -314,6 +328,8 @@ class _FailureOp(IRDLOperation):
 
 @irdl_op_definition
 class ReraiseOp(_FailureOp):
+    """Raises a failure again."""
+
     name = "pydm.reraise"
     traits = MAY_RAISE
     assembly_format = "$failure attr-dict"

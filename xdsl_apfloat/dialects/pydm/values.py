@@ -188,6 +188,8 @@ class UnboxOp(IRDLOperation):
 
 @irdl_op_definition
 class TypeCodeOp(IRDLOperation):
+    """The type code of an object."""
+
     name = "pydm.type_code"
     value = operand_def(OBJECT)
     result = result_def(i32)
@@ -221,6 +223,8 @@ class PromoteOp(IRDLOperation):
 
 @irdl_op_definition
 class UnaryOp(IRDLOperation):
+    """An operator on one value, by its name in Python's `operator` module."""
+
     name = "pydm.unary"
     operator = prop_def(StringAttr)
     value = operand_def(OBJECT)
@@ -264,12 +268,16 @@ class MakeListOp(_DisplayOp):
 
 @irdl_op_definition
 class MakeTupleOp(_DisplayOp):
+    """A tuple of its operands."""
+
     name = "pydm.make_tuple"
     traits = traits_def(Pure())
 
 
 @irdl_op_definition
 class MakeSliceOp(_DisplayOp):
+    """A slice, from a start, a stop and a step."""
+
     name = "pydm.make_slice"
     traits = traits_def(Pure())
 
@@ -296,6 +304,8 @@ class UnpackOp(IRDLOperation):
 
 @irdl_op_definition
 class GetItemOp(IRDLOperation):
+    """`container[index]`."""
+
     name = "pydm.get_item"
     container = operand_def(OBJECT)
     index = operand_def(OBJECT)
@@ -306,6 +316,8 @@ class GetItemOp(IRDLOperation):
 
 @irdl_op_definition
 class SetItemOp(IRDLOperation):
+    """`container[index] = value`."""
+
     name = "pydm.set_item"
     container = operand_def(OBJECT)
     index = operand_def(OBJECT)
@@ -316,6 +328,8 @@ class SetItemOp(IRDLOperation):
 
 @irdl_op_definition
 class DeleteItemOp(IRDLOperation):
+    """`del container[index]`."""
+
     name = "pydm.delete_item"
     container = operand_def(OBJECT)
     index = operand_def(OBJECT)
@@ -325,6 +339,8 @@ class DeleteItemOp(IRDLOperation):
 
 @irdl_op_definition
 class GetAttributeOp(IRDLOperation):
+    """An attribute of an array, such as `shape`."""
+
     name = "pydm.get_attribute"
     attribute = prop_def(StringAttr)
     value = operand_def(OBJECT)

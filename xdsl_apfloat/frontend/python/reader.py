@@ -12,6 +12,8 @@ from xdsl_apfloat.frontend.python.importer import import_file
 
 @dataclass(frozen=True)
 class PythonFrontend(Frontend):
+    """Reads the functions of a Python file into `pydm`, without running it. See docs/python.md."""
+
     name = "py"
 
     def parse(self, ctx: Context, input: IO[bytes], input_name: str = "input") -> ModuleOp:
