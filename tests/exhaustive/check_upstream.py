@@ -1,4 +1,4 @@
-"""The comparisons with MLIR's runner, in every way to run, and on every pair of operands of at most 8 bits."""
+"""The comparisons with MLIR's runner, in every way to run, and on all operands of up to 8 bits."""
 
 from itertools import product
 

@@ -1,6 +1,7 @@
 """What `mlir-opt-22` prints is read, and what we print of it means the same to `mlir-opt-22`."""
 
 import io
+import pickle
 import re
 import subprocess
 import sys
@@ -178,6 +179,15 @@ def test_resources_and_wide_tables(engine):
     assert get(1) == (-2.0, 2**128 - 1, 0x3FFB999999999999999999999999999A)
     with pytest.raises(CompileError, match="the contents of @weights are not in this file"):
         ap.compile(text.replace("<blob>", "<__elided__>"), engine=engine)
+
+
+@pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.stem)
+def test_the_classes_of_ops_and_attributes_survive_pickling(path):
+    """A study sends the module of a program to its workers."""
+    for op in parse_mlir(path.read_text()).walk():
+        op_class, attributes = pickle.loads(pickle.dumps((type(op), op.attributes | op.properties)))
+        assert op_class is type(op)
+        assert [*map(str, attributes.values())] == [*map(str, (op.attributes | op.properties).values())]
 
 
 def test_a_hosts_xdsl_is_unchanged():

@@ -1,7 +1,7 @@
 """Gaps in the ops of xDSL's `arith`: flags, and operands that are vectors or tensors."""
 
 from collections.abc import Sequence
-from functools import cache
+from typing import Any
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import (
@@ -29,6 +29,7 @@ from xdsl_apfloat.frontend.upstream.gaps import (
     read_operands,
     read_types,
     recast,
+    variant,
 )
 from xdsl_apfloat.numerics.rounding import Mode
 
@@ -133,8 +134,8 @@ def _read_select(parser: Parser, op_class: type[Operation]) -> Operation:
     return op_class.create(operands=values, result_types=[kind], attributes=attributes)
 
 
-@cache
-def _elementwise(scalar_class: type[Operation]) -> type[Operation]:
+@variant
+def _elementwise(scalar_class: type[Operation]) -> dict[str, Any]:
     """The op on vectors or tensors, which is valid if it would be on their elements."""
 
     def verify(op: Operation) -> None:
@@ -144,7 +145,7 @@ def _elementwise(scalar_class: type[Operation]) -> type[Operation]:
         on_elements(op, Block(arg_types=map(get_element_type_or_self, op.operand_types)).args).verify_()
 
     members = {"verify_": verify, "print": Operation.print, "traits": OpTraits(lambda: (Pure(),))}
-    return type(scalar_class.__name__, (scalar_class,), members | {"scalar_class": scalar_class})
+    return members | {"scalar_class": scalar_class}
 
 
 def on_elements(op: Operation, operands: Sequence[SSAValue]) -> Operation:

@@ -1,13 +1,14 @@
 """Gaps in the ops of xDSL's `bufferization`, which take only memrefs of the default layout."""
 
-from functools import cache
+
+from typing import Any
 
 from xdsl.dialects.builtin import MemRefType, TensorType, UnitAttr
 from xdsl.ir import Operation
 from xdsl.parser import Parser
 from xdsl.utils.exceptions import VerifyException
 
-from xdsl_apfloat.frontend.upstream.gaps import Gaps, read_colon_type, recast
+from xdsl_apfloat.frontend.upstream.gaps import Gaps, read_colon_type, recast, variant
 
 GAPS = Gaps()
 
@@ -32,8 +33,8 @@ def _read_conversion(parser: Parser, op_class: type[Operation]) -> Operation:
     )
 
 
-@cache
-def _with_any_layout(op_class: type[Operation]) -> type[Operation]:
+@variant
+def _with_any_layout(op_class: type[Operation]) -> dict[str, Any]:
     def verify(op: Operation) -> None:
         types = [*op.operand_types, *op.result_types]
         match types if op.name.endswith("to_buffer") else types[::-1]:
@@ -42,7 +43,7 @@ def _with_any_layout(op_class: type[Operation]) -> type[Operation]:
                     return
         raise VerifyException("expected a tensor and a memref of one shape and element type")
 
-    return type(op_class.__name__, (op_class,), {"verify_": verify, "print": Operation.print})
+    return {"verify_": verify, "print": Operation.print}
 
 
 @GAPS.mends(*_CONVERSIONS)

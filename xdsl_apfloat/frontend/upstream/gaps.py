@@ -1,8 +1,10 @@
 """The table in which a dialect lists its gaps, and the pieces that its readers share."""
 
+import copyreg
+from abc import ABCMeta
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
-from typing import Any, TypeVar
+from functools import cache, wraps
+from typing import Any, TypeVar, cast
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IndexType, i64
 from xdsl.dialects.utils import parse_assignment, split_dynamic_index_list
@@ -54,10 +56,34 @@ def recast(op: Operation, op_class: type[Operation]) -> Operation:
     )
 
 
-@cache
-def printed_generically(op_class: type[Operation]) -> type[Operation]:
+class _Variant(ABCMeta):
+    """Of the classes that `variant` makes. They have no name that pickle could find, so it makes them again."""
+
+    recipe: tuple[Any, ...]
+
+
+copyreg.pickle(_Variant, lambda op_class: op_class.recipe)
+
+
+def variant(
+    members: Callable[[type[Operation]], dict[str, Any]],
+) -> Callable[[type[Operation]], type[Operation]]:
+    """From a function that gives members for a subclass of an op's class, one that gives the subclass."""
+
+    @cache
+    @wraps(members)
+    def subclass(op_class: type[Operation]) -> Any:
+        return _Variant(
+            op_class.__name__, (op_class,), members(op_class) | {"recipe": (subclass, (op_class,))}
+        )
+
+    return cast(Callable[[type[Operation]], type[Operation]], subclass)
+
+
+@variant
+def printed_generically(op_class: type[Operation]) -> dict[str, Any]:
     """For an op that xDSL can hold, but would misprint."""
-    return type(op_class.__name__, (op_class,), {"print": Operation.print})
+    return {"print": Operation.print}
 
 
 def with_attributes(op: Operation, attributes: Mapping[str, Attribute]) -> Operation:

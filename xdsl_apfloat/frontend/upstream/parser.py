@@ -19,7 +19,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation
 from xdsl.ir.affine import AffineMap, AffineSet
-from xdsl.irdl import IRDLOperation
+from xdsl.irdl import IRDLOperation, irdl_attr_definition
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from xdsl_apfloat.frontend.mlir_literals import ExactParser
@@ -56,9 +56,9 @@ def missing(dialect: str) -> dict[str, Any]:
     return {each.name: each for each in classes}
 
 
-@cache
-def _kept_as_text(name: str) -> type[UnregisteredAttr]:
-    return UnregisteredAttr.with_name_and_type(name, False)
+@irdl_attr_definition(init=False)
+class _TextAttr(UnregisteredAttr):
+    """An attribute that is kept as it was written."""
 
 
 class _Reading(NamedTuple):
@@ -131,7 +131,7 @@ class UpstreamParser(ExactParser):
         dialect = attr_name.partition(".")[0]
         if dialect == "dlti" and self._current_token.kind is MLIRTokenKind.LESS:
             # xDSL reads only some data layouts. They mean nothing to us, so they stay as they were written.
-            return _kept_as_text(attr_name)(attr_name, is_type, False, self._parse_dialect_symbol_body())
+            return _TextAttr(attr_name, is_type, False, self._parse_dialect_symbol_body())
         if dialect in ("linalg", "vector") and not is_type:
             ours = missing(dialect).get(attr_name)
             if ours and issubclass(ours, Attribute):

@@ -1,6 +1,5 @@
 """Gaps in the ops of xDSL's `vector`."""
 
-from functools import cache
 from typing import Any
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, MemRefType, StringAttr, VectorType
@@ -14,6 +13,7 @@ from xdsl_apfloat.frontend.upstream.gaps import (
     read_operands,
     read_types,
     recast,
+    variant,
 )
 from xdsl_apfloat.frontend.upstream.missing.vector import ADD, IteratorTypeAttr, PrintOp, PunctuationAttr
 
@@ -86,8 +86,8 @@ def _read_contraction(parser: Parser, op_class: type[Operation]) -> Operation:
     )
 
 
-@cache
-def _on_cells_of_vectors(op_class: type[Operation]) -> type[Operation]:
+@variant
+def _on_cells_of_vectors(op_class: type[Operation]) -> dict[str, Any]:
     def verify(op: Any) -> None:
         moved, array = (op.results[0] if op.results else op.vector).type, op.base.type
         if moved != array.element_type or len(op.indices) != len(array.shape):
@@ -95,7 +95,7 @@ def _on_cells_of_vectors(op_class: type[Operation]) -> type[Operation]:
                 "expected an index for each dimension, and a vector that is the memref's element"
             )
 
-    return type(op_class.__name__, (op_class,), {"verify_": verify})
+    return {"verify_": verify}
 
 
 @GAPS.mends("vector.load", "vector.store")
