@@ -13,8 +13,8 @@ from xdsl_apfloat.universe import UNIVERSE
 PAGE = Path(__file__).with_suffix(".md")
 HEADING = """# Reference of ops and passes
 
-`make reference` generates this page from the source. [Dialects](dialects.md) gives the syntax and the meaning that ops
-share, and [Passes](passes.md) what each pass does."""
+`make reference` generates this page from the source. [Dialects](dialects.md) gives the syntax and the
+meaning that ops share, and [Passes](passes.md) what each pass does."""
 
 
 def prose(text):
