@@ -1,5 +1,6 @@
 """Ops that a loop waits for give the same bits as others, and loops without such ops become vectors."""
 
+import platform
 import re
 
 import numpy as np
@@ -153,3 +154,11 @@ def test_a_recurrence_through_memory_is_a_chain(monkeypatch):
 
 def test_hints_do_not_let_a_native_sum_be_reordered(monkeypatch):
     assert "interleave" in run_beside_the_interpreter(native_sum, None, monkeypatch)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="names an x86 processor")
+def test_rounding_calls_no_library_where_fused_ops_are_lacking(monkeypatch):
+    text = run_beside_the_interpreter(periodic, "e5m10", monkeypatch)
+    with native.optimized(text, cpu="x86-64") as module:
+        assert "llvm.fmuladd" in str(module)
+        assert "llvm.fma." not in str(module)
