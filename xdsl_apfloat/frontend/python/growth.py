@@ -1,6 +1,7 @@
 """Keeps the constants of a file small, so that no line such as `9 ** 9 ** 9` stalls its reader."""
 
 import ast
+from collections import deque
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -14,9 +15,9 @@ _Value = TypeVar("_Value")
 
 def _size(value: object) -> int:
     """Counts no further than the limit. A number that a machine word holds counts as 1."""
-    size, pending = 0, [value]
+    size, pending = 0, deque([value])
     while pending and size + len(pending) <= MAX_SIZE:
-        match item := pending.pop():
+        match item := pending.popleft():
             case tuple() | list():
                 pending += item
             case str() | bytes():

@@ -1,6 +1,7 @@
 """SPIR-V assembly as input to `ap.compile`, `apfloat run`, `apfloat-opt` and `xdsl-opt`."""
 
 from dataclasses import dataclass
+from io import BytesIO, TextIOWrapper
 from itertools import count
 from typing import IO, cast
 
@@ -36,7 +37,7 @@ class SPIRVFrontend(Frontend):
     name = "spvasm"
 
     def parse(self, ctx: Context, input: IO[bytes], input_name: str = "input") -> ModuleOp:
-        return parse_spirv(input.read().decode("utf-8-sig"), input_name)
+        return parse_spirv(TextIOWrapper(BytesIO(input.read()), "utf-8-sig").read(), input_name)
 
 
 def parse_spirv(text: str, name: str = "<string>") -> ModuleOp:

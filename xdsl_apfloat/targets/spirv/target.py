@@ -16,12 +16,11 @@ from xdsl_apfloat.frontend.spirv.instructions import quoted
 from xdsl_apfloat.frontend.spirv.signatures import MARK
 from xdsl_apfloat.frontend.verification import TOO_DEEP, verify
 from xdsl_apfloat.lowering.draws import lower_draws
-from xdsl_apfloat.lowering.lower import lower, lower_to_floats
+from xdsl_apfloat.lowering.lower import lower, lower_for_targets
 from xdsl_apfloat.targets.spirv.floats import FloatWriter
 from xdsl_apfloat.targets.spirv.handlers import HANDLERS
 from xdsl_apfloat.targets.walker.core import Walker
 from xdsl_apfloat.targets.walker.symbols import Symbols, public_functions
-from xdsl_apfloat.transforms.op_mode import emulate_small_floats
 
 
 @dataclass(frozen=True)
@@ -33,8 +32,7 @@ class SPIRVTarget(Target):
     def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
         verify(module)
         module = module.clone()
-        lower_to_floats(module)
-        emulate_small_floats(module)
+        lower_for_targets(module)
         for op in module.walk():
             if isinstance(op, RandomOp) and op.seed is None:
                 raise CompileError("SPIR-V has no source of new seeds; give stochastic rounding a seed", op)
