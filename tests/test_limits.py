@@ -29,7 +29,8 @@ def branches(count):
 
 def spirv(declarations):
     return f"""OpDecorate %f LinkageAttributes "f" Export %t0 = OpTypeFloat 64 {declarations}
-    %f = OpFunction %t0 None %type %x = OpFunctionParameter %t0 %entry = OpLabel OpReturnValue %x OpFunctionEnd"""
+    %f = OpFunction %t0 None %type %x = OpFunctionParameter %t0
+    %entry = OpLabel OpReturnValue %x OpFunctionEnd"""
 
 
 TRUE = "%c = arith.constant true\n"

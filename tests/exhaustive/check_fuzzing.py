@@ -1,4 +1,4 @@
-"""A long run of the fuzzer, in which all that is read is compiled too. APFLOAT_TEST_SEED gives other inputs."""
+"""A long run of the fuzzer, which compiles all that it reads. APFLOAT_TEST_SEED gives other inputs."""
 
 import pytest
 from fuzzing import KINDS, fuzz
