@@ -188,6 +188,12 @@ def test_memory(engine):
         same(before["strided"], after["strided"], halves[::step], np.zeros(2, np.uint16), 1.3)
 
 
+def test_memory_spaces_and_identity_maps_are_dropped():
+    type = 'memref<2xi8, affine_map<(d0) -> (d0)>, "device">'
+    body = f"%i = arith.constant 1 : index\n%x = memref.load %m[%i] : {type}\nreturn %x : i8"
+    assert round_trip(f"func.func @f(%m: {type}) -> i8 {{\n{body}\n}}")["f"](np.array([3, 4], np.int8)) == 4
+
+
 def test_an_access_out_of_bounds_fails_at_its_instruction():
     text = export("""func.func @at(%m: memref<4xi8>, %i: index) -> i8 {
       %x = memref.load %m[%i] : memref<4xi8>

@@ -8,12 +8,19 @@ from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, MemRefTyp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.traits import IsTerminator
 
-from xdsl_apfloat.dialects.apfloat.attributes import format_of
 from xdsl_apfloat.dialects.apfloat.constant import make_constant
 from xdsl_apfloat.errors import CompileError
 from xdsl_apfloat.frontend.spirv.instructions import Instruction, shown
 from xdsl_apfloat.frontend.spirv.module import Constant, Module
-from xdsl_apfloat.frontend.spirv.types import Composite, Pointer, Type, described, flat_memref, parts_of
+from xdsl_apfloat.frontend.spirv.types import (
+    Composite,
+    Pointer,
+    Type,
+    described,
+    flat_memref,
+    parts_of,
+    width_of,
+)
 
 _Op = TypeVar("_Op", bound=Operation)
 
@@ -123,4 +130,4 @@ class Builder:
         assert isinstance(content, int)
         if op := make_constant(content, type):
             return list(self.add(op).results)
-        return [self.make(arith.BitcastOp, [self.number(content, IntegerType(format_of(type).width))], type)]
+        return [self.make(arith.BitcastOp, [self.number(content, IntegerType(width_of(type)))], type)]

@@ -27,10 +27,9 @@ from xdsl_apfloat.dialects.apfloat.ops import build
 from xdsl_apfloat.frontend.spirv.builder import Builder
 from xdsl_apfloat.frontend.spirv.functions import signature_of
 from xdsl_apfloat.frontend.spirv.instructions import Instruction
-from xdsl_apfloat.frontend.spirv.memory import cell_size
 from xdsl_apfloat.frontend.spirv.module import Module
 from xdsl_apfloat.frontend.spirv.signatures import MARK, static_parts
-from xdsl_apfloat.frontend.spirv.types import Composite, flat_memref
+from xdsl_apfloat.frontend.spirv.types import Composite, cell_size, flat_memref
 
 _MAX_SIGNATURE_LENGTH = 20_000
 
@@ -50,12 +49,9 @@ class EntryBuilder(Builder):
         if stated := self.module.signatures.get(self._identifier):
             self.instruction, signature = stated, _parsed(stated)
             arguments = [part for type in signature.inputs for part in self._parameter(type)]
-            if [part.type for part in arguments] != parts or list(
-                map(_bits_type, signature.outputs)
-            ) != outputs:
-                raise self.error(
-                    "this signature is not that of the function; correct it, or remove this line"
-                )
+            found = [part.type for part in arguments], list(map(_bits_type, signature.outputs))
+            if found != (parts, outputs):
+                raise self.error("this signature is not that of the function; correct or remove this line")
         else:
             # A pointer from outside is a whole array, so its offset is 0.
             arguments = [self.number(0) if part == IndexType() else self._argument(part) for part in parts]
@@ -67,12 +63,11 @@ class EntryBuilder(Builder):
         return self.entry.insert_arg(type, len(self.entry.args))
 
     def _parameter(self, type: Attribute) -> Iterator[SSAValue]:
+        bits = _bits_type(type)
         if isinstance(type, MemRefType):
             yield from self._array(type)
-        elif not is_float(type):
-            yield self._argument(_bits_type(type) or type)
-        elif (bits := _bits_type(type)) is None or bits == type:
-            yield self._argument(type)
+        elif not is_float(type) or bits == type:
+            yield self._argument(bits)
         elif isinstance(type, FloatType):
             yield self.add(build("to_bits", [self._argument(type)], bits)).result
         else:
@@ -86,7 +81,7 @@ class EntryBuilder(Builder):
     def _array(self, kind: MemRefType) -> Iterator[SSAValue]:
         cell = kind.element_type
         if not isinstance(cell, Float16Type | Float32Type | Float64Type):
-            cell = IntegerType(8 * cell_size(_bits_type(cell) or i64))
+            cell = IntegerType(8 * cell_size(_bits_type(cell)))
         array = self._argument(MemRefType(cell, kind.shape, kind.layout))
         layout = self.add(memref.ExtractStridedMetaDataOp(array))
 
@@ -100,19 +95,16 @@ class EntryBuilder(Builder):
         ]
         is_filled = fold(arith.MinUIOp, one, *layout.sizes)
         length = fold(arith.MuliOp, is_filled, fold(arith.AddiOp, one, layout.offset, *reaches))
-        yield self.add(
-            memref.ReinterpretCastOp.from_dynamic(array, [0], [length], [1], flat_memref(cell))
-        ).result
-        yield zero
-        for known, value in zip(
-            static_parts(kind), [*layout.sizes, layout.offset, *layout.strides], strict=False
-        ):
+        flat = memref.ReinterpretCastOp.from_dynamic(array, [0], [length], [1], flat_memref(cell))
+        yield from (self.add(flat).result, zero)
+        parts = [*layout.sizes, layout.offset, *layout.strides]
+        for known, value in zip(static_parts(kind), parts, strict=False):
             if known is None:
                 yield self.resize(value, i64)
 
 
-def _bits_type(type: Attribute) -> Attribute | None:
-    """The scalar of SPIR-V that holds one of MLIR."""
+def _bits_type(type: Attribute) -> Attribute:
+    """The scalar of SPIR-V that holds one of MLIR. Any other type stays."""
     match type:
         case Float32Type() | Float64Type():
             return type
@@ -120,7 +112,7 @@ def _bits_type(type: Attribute) -> Attribute | None:
             return i64
         case IntegerType():
             return IntegerType(type.bitwidth)
-    return IntegerType(format_of(type).width) if is_float(type) else None
+    return IntegerType(format_of(type).width) if is_float(type) else type
 
 
 def _parsed(decoration: Instruction) -> FunctionType:
@@ -142,11 +134,10 @@ def _parsed(decoration: Instruction) -> FunctionType:
 
 def _check(type: Attribute) -> None:
     if isinstance(type, MemRefType):
-        is_strided = isinstance(type.layout, StridedLayoutAttr) and len(type.layout.strides) == len(
-            type.shape
-        )
-        if not (is_strided or isinstance(type.layout, NoneAttr)):
+        layout = type.layout
+        is_strided = isinstance(layout, StridedLayoutAttr) and len(layout.strides) == len(type.shape)
+        if not (is_strided or isinstance(layout, NoneAttr)):
             raise ValueError(type)
         type = type.element_type
-    if _bits_type(type) is None:
+    if not isinstance(_bits_type(type), IntegerType | Float32Type | Float64Type):
         raise ValueError(type)

@@ -6,20 +6,13 @@ from xdsl.dialects import arith, memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, IntegerType, i8
 from xdsl.ir import Attribute, SSAValue
 
-from xdsl_apfloat.dialects.apfloat.attributes import format_of
 from xdsl_apfloat.frontend.spirv.builder import Builder
-from xdsl_apfloat.frontend.spirv.types import Array, Pointer, Type, described, flat_memref
+from xdsl_apfloat.frontend.spirv.types import Array, Pointer, Type, cell_size, described, flat_memref
 
 _CHAINS = ("OpAccessChain", "OpInBoundsAccessChain", "OpPtrAccessChain", "OpInBoundsPtrAccessChain")
 _CASTS = ("OpPtrCastToGeneric", "OpGenericCastToPtr")
 
 OPCODES = {*_CHAINS, *_CASTS, "OpVariable", "OpVariableLengthArrayINTEL", "OpLoad", "OpConvertPtrToU"}
-
-
-def cell_size(cell: Attribute) -> int:
-    """In bytes."""
-    width = cell.bitwidth if isinstance(cell, IntegerType) else format_of(cell).width
-    return max(8, 1 << (width - 1).bit_length()) // 8
 
 
 def _cell_of(builder: Builder, type: Type) -> tuple[Pointer, Attribute]:

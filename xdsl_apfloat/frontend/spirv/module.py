@@ -11,7 +11,16 @@ from xdsl.ir import Attribute
 from xdsl_apfloat.dialects.apfloat.attributes import format_of
 from xdsl_apfloat.frontend.spirv.instructions import Blocks, Instruction, shown
 from xdsl_apfloat.frontend.spirv.signatures import MARK
-from xdsl_apfloat.frontend.spirv.types import MAX_SCALARS, VOID, Array, Composite, Pointer, Type, described
+from xdsl_apfloat.frontend.spirv.types import (
+    MAX_SCALARS,
+    VOID,
+    Array,
+    Composite,
+    Pointer,
+    Type,
+    described,
+    width_of,
+)
 from xdsl_apfloat.numerics.literals import read_literal
 
 _MAX_WIDTH = 16384
@@ -239,7 +248,7 @@ def result_of(instruction: Instruction) -> str:
 
 
 def _literal(instruction: Instruction, words: Sequence[str], type: Attribute) -> int:
-    width = type.bitwidth if isinstance(type, IntegerType) else format_of(type).width
+    width = width_of(type)
     if words and all(word.startswith("!") for word in words) and len(words) == -(-width // 32):
         parts = (instruction.integer(word[1:], range(1 << 32), "a word") for word in words)
         return sum(part << 32 * index for index, part in enumerate(parts)) % (1 << width)

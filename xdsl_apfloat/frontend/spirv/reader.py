@@ -24,9 +24,8 @@ from xdsl_apfloat.errors import Position, quoting
 from xdsl_apfloat.frontend.spirv.entries import EntryBuilder
 from xdsl_apfloat.frontend.spirv.functions import FunctionReader
 from xdsl_apfloat.frontend.spirv.instructions import Instruction, read_instructions
-from xdsl_apfloat.frontend.spirv.memory import cell_size
 from xdsl_apfloat.frontend.spirv.module import Constant, Module, Variable, look_up
-from xdsl_apfloat.frontend.spirv.types import Pointer
+from xdsl_apfloat.frontend.spirv.types import Pointer, cell_size
 from xdsl_apfloat.frontend.verification import verify
 
 _MAX_TABLE_SIZE = 1 << 22

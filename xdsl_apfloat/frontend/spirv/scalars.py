@@ -6,13 +6,13 @@ from xdsl.dialects import arith, math
 from xdsl.dialects.builtin import IntegerType, i1
 from xdsl.ir import Attribute, SSAValue
 
-from xdsl_apfloat.dialects.apfloat.attributes import FloatType, format_of, is_float
+from xdsl_apfloat.dialects.apfloat.attributes import FloatType, is_float
 from xdsl_apfloat.dialects.apfloat.ops import OP_CLASSES, PAIR_CLASSES, build
 from xdsl_apfloat.frontend.spirv.builder import Builder
 from xdsl_apfloat.frontend.spirv.extension import FORMS, MODES, Field, Form
 from xdsl_apfloat.frontend.spirv.instructions import shown
 from xdsl_apfloat.frontend.spirv.opcodes import ARITHMETIC, COMPARISONS, CONVERSIONS, LIBRARY, LOGIC, Row
-from xdsl_apfloat.frontend.spirv.types import Composite, Type, described
+from xdsl_apfloat.frontend.spirv.types import Composite, Type, described, width_of
 from xdsl_apfloat.numerics.operations import Parameter, Slot
 
 _FORMS = {form.opcode.replace("INTEL", vendor): form for form in FORMS for vendor in ("INTEL", "ALTERA")}
@@ -68,13 +68,9 @@ def _require(builder: Builder, wants_float: bool, type: Attribute) -> None:
         raise builder.error(f"{builder.instruction.opcode} needs {wanted} where it has {type}")
 
 
-def _width(type: Attribute) -> int:
-    return type.bitwidth if isinstance(type, IntegerType) else format_of(type).width
-
-
 def _convert(builder: Builder, row: Row, value: SSAValue, type: Attribute) -> SSAValue:
     if row.op is arith.BitcastOp:
-        if _width(value.type) != _width(type):
+        if width_of(value.type) != width_of(type):
             raise builder.error(f"OpBitcast keeps the width, so it cannot make {type} of {value.type}")
     else:
         _require(builder, row.operation.startswith("fp"), value.type)
@@ -83,7 +79,7 @@ def _convert(builder: Builder, row: Row, value: SSAValue, type: Attribute) -> SS
         return value
     if row.operation in ("zext", "sext"):
         return builder.resize(value, type, signed=row.operation == "sext")
-    narrows = row.op is arith.ExtFOp and _width(type) < _width(value.type)
+    narrows = row.op is arith.ExtFOp and width_of(type) < width_of(value.type)
     return builder.make(arith.TruncFOp if narrows else row.op, [value], type)
 
 

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, MemRefType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, IntegerType, MemRefType
 from xdsl.ir import Attribute
+
+from xdsl_apfloat.dialects.apfloat.attributes import format_of
 
 MAX_SCALARS = 1 << 14
 """In one value."""
@@ -51,6 +53,15 @@ class Composite:
 
 Type = Attribute | Array | Pointer | Composite
 VOID = Composite(())
+
+
+def width_of(scalar: Attribute) -> int:
+    return scalar.bitwidth if isinstance(scalar, IntegerType) else format_of(scalar).width
+
+
+def cell_size(scalar: Attribute) -> int:
+    """In bytes."""
+    return max(8, 1 << (width_of(scalar) - 1).bit_length()) // 8
 
 
 def flat_memref(cell: Attribute) -> MemRefType:

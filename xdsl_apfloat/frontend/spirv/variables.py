@@ -44,9 +44,8 @@ class _Promotion:
         for label, _, join in reversed(self._joins):
             block = self._blocks[label]
             # Variables have to stay at the start of the entry block.
-            block.insert(
-                sum(each.opcode == "OpVariable" for each in block) * (join.opcode == "OpUndef"), join
-            )
+            place = sum(each.opcode == "OpVariable" for each in block) if join.opcode == "OpUndef" else 0
+            block.insert(place, join)
         for block in self._blocks.values():
             for instruction in block:
                 instruction.operands = [self._resolved(operand) for operand in instruction.operands]

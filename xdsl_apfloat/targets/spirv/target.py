@@ -13,7 +13,7 @@ from xdsl_apfloat import rtl
 from xdsl_apfloat.dialects.apfloat import RandomOp
 from xdsl_apfloat.errors import CompileError, Position, position_of
 from xdsl_apfloat.frontend.spirv.instructions import quoted
-from xdsl_apfloat.frontend.spirv.signatures import MARK
+from xdsl_apfloat.frontend.spirv.signatures import recorded
 from xdsl_apfloat.frontend.verification import TOO_DEEP, verify
 from xdsl_apfloat.lowering.draws import lower_draws
 from xdsl_apfloat.lowering.lower import lower, lower_for_targets
@@ -52,14 +52,12 @@ class SPIRVTarget(Target):
 def _export(code: FloatWriter, function: FuncOp) -> None:
     name, type = function.sym_name.data, function.function_type
     if any(isinstance(each, MemRefType) for each in type.outputs):
-        raise CompileError(
-            "a function that SPIR-V exports cannot return a memref; fill an argument", function
-        )
+        raise CompileError("a SPIR-V export cannot return a memref; fill an argument instead", function)
     if "\0" in name:
         raise CompileError("a name in SPIR-V cannot hold a NUL; rename this function", function)
     identifier = code.identifier(function)
     code.sections.decorate(identifier, "LinkageAttributes", quoted(name), "Export")
-    code.sections.decorate(identifier, "UserSemantic", quoted(f"{MARK}{type}"), opcode="OpDecorateString")
+    code.sections.decorate(identifier, "UserSemantic", quoted(recorded(type)), opcode="OpDecorateString")
 
 
 def _write(code: FloatWriter, module: ModuleOp) -> None:
