@@ -19,7 +19,7 @@ func.func @malloc(%x: f64) -> f64 {
 // CHECK-NOT:    br
 // CHECK:      define i32 @"entry.malloc"(ptr noalias %frame) #0 {
 // CHECK-NOT:    br
-// CHECK:      attributes #0 = { nounwind "prefer-vector-width"="512" }
+// CHECK:      attributes #0 = { nounwind }
 
 // -----
 

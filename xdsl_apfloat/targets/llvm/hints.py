@@ -15,6 +15,7 @@ from xdsl_apfloat.transforms.symbols import callee_of, functions_of
 # In ops, of which a rounded operation has about 30.
 _LARGEST_LOOP = 6000
 _NEVER = _LARGEST_LOOP + 1
+_HEAP = ("rtl$heap.", "rtl$integers.bit_length")
 
 
 class Hints:
@@ -27,6 +28,10 @@ class Hints:
         """The calls to inline and the short loops to unroll, which leaves an innermost loop with neither."""
         self.in_small_loops: set[Operation] = set()
         """All ops of those loops and of their helpers."""
+        self.emulates = any(
+            name.startswith("rtl$") and not name.startswith(_HEAP) for name in self._functions
+        )
+        """Whether the widest vectors pay. Native loops wait for memory, and run faster on narrower ones."""
         users = [function for name, function in self._functions.items() if not name.startswith("rtl$")]
         for loop in (loop for function in users for loop in innermost_loops(function)):
             for function in postorder(self._callees(loop.ops), self._unmeasured_callees):

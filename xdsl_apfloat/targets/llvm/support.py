@@ -1,6 +1,7 @@
 """Functions that generated code calls, as LLVM IR. A module gets only those that it uses."""
 
-ATTRIBUTES = 'attributes #0 = { nounwind "prefer-vector-width"="512" }\n'
+ATTRIBUTES = "attributes #0 = { nounwind }\n"
+WIDE_ATTRIBUTES = 'attributes #0 = { nounwind "prefer-vector-width"="512" }\n'
 LARGE = "; Too large for the SLP vectorizer.\n"
 COMPILER_RUNTIME_SYMBOLS = ("__udivti3", "__umodti3")
 

@@ -93,7 +93,8 @@ class LLVMWriter(ScalarWriter):
 
     def text(self) -> str:
         kept = fallbacks.keep_alive(self._fallbacks.values())
-        return "\n".join([*self.definitions, *kept, *self._budget.notes(), support.ATTRIBUTES])
+        attributes = support.WIDE_ATTRIBUTES if self._hints and self._hints.emulates else support.ATTRIBUTES
+        return "\n".join([*self.definitions, *kept, *self._budget.notes(), attributes])
 
     def compute(self, operation: str, *operands: Value) -> Value:
         may_split = operation == "fma" and has_exact_products(self._function)
