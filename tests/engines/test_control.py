@@ -208,7 +208,7 @@ def test_affine_bounds_and_conditions(build):
 
 def test_affine_parallel(build):
     f = build("""func.func @f(%m: memref<4x6xf64>, %n: index) -> (f64, f64) {
-      %r:2 = "affine.parallel"(%n, %n, %n) <{
+      %r:2 = "affine.parallel"(%n) <{
         lowerBoundsMap = affine_map<() -> (0, 1)>, lowerBoundsGroups = dense<1> : tensor<2xi32>,
         upperBoundsMap = affine_map<()[s0] -> (s0, 4, 6)>, upperBoundsGroups = dense<[2, 1]> : tensor<2xi32>,
         steps = [1, 2], reductions = ["addf", "maximumf"]
@@ -216,7 +216,7 @@ def test_affine_parallel(build):
       ^body(%i: index, %j: index):
         %x = affine.load %m[%i, %j] : memref<4x6xf64>
         affine.yield %x, %x : f64, f64
-      }) : (index, index, index) -> (f64, f64)
+      }) : (index) -> (f64, f64)
       return %r#0, %r#1 : f64, f64
     }""")["f"]
     values = -np.arange(24.0).reshape(4, 6)
@@ -235,15 +235,14 @@ def test_reductions_start_from_their_identity(build, type, kinds, terms):
     count = len(kinds.split())
     xs, types = ", ".join(["%x"] * count), ", ".join([type] * count)
     f = build(f"""func.func @f(%x: {type}) -> ({types}) {{
-      %unused = arith.constant 0 : index
-      %r:{count} = "affine.parallel"({", ".join(["%unused"] * count)}) <{{
+      %r:{count} = "affine.parallel"() <{{
         lowerBoundsMap = affine_map<() -> (0)>, lowerBoundsGroups = dense<1> : tensor<1xi32>,
         upperBoundsMap = affine_map<() -> (1)>, upperBoundsGroups = dense<1> : tensor<1xi32>,
         steps = [1], reductions = ["{'", "'.join(kinds.split())}"]
       }}> ({{
       ^body(%i: index):
         affine.yield {xs} : {types}
-      }}) : ({", ".join(["index"] * count)}) -> ({types})
+      }}) : () -> ({types})
       return {", ".join(f"%r#{i}" for i in range(count))} : {types}
     }}""")["f"]
     for term in terms:

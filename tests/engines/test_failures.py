@@ -213,10 +213,10 @@ CONSTANT = """"memref.global"() <{sym_name = "k", sym_visibility = "private", ty
 @pytest.mark.parametrize(
     ("statement", "message"),
     [
-        ("%t = tensor.empty() : tensor<4xf64>", "cannot run tensor.empty; rewrite or lower it"),
-        ("%v = arith.constant dense<1.0> : vector<4xf64>", r"type vector<4xf64> here; use integers"),
+        ("vector.print %x : f64", "cannot run vector.print; programs print nothing"),
+        ("%v = memref.alloc() : memref<vector<4xf64>>", r"type vector<4xf64> here; use integers"),
         ("%w = llvm.mlir.undef : f80", "e15m63 has the same values"),
-        ("%w = arith.constant 0 : i100000", "use 1 to 16384 bits"),
+        ("%w = arith.constant 0 : i20000", "use 1 to 16384 bits"),
         ("%y = func.call @external(%x) : (f64) -> f64", "@external has no body"),
         ('%u = "memref.cast"(%m) : (memref<4xf64>) -> memref<*xf64>', "use a ranked memref"),
         ("%a = memref.alloc() : memref<4xf64, strided<[2]>>", "use the default layout"),

@@ -16,10 +16,10 @@ func.func @no_counterpart(%x: f64) -> f64 {
 
 // -----
 
-func.func @whole_vectors(%x: vector<4xf64>) -> vector<4xf64> {
-  // CHECK: truncate_refusals.mlir:21:3: error: cannot move arith.mulf on vector<4xf64> {{.*}} over scalars
-  %y = arith.mulf %x, %x : vector<4xf64>
-  return %y : vector<4xf64>
+func.func @scalable_vectors(%x: vector<[4]xf64>) -> vector<[4]xf64> {
+  // CHECK: truncate_refusals.mlir:21:3: error: the length of vector<[4]xf64> is not known
+  %y = arith.mulf %x, %x : vector<[4]xf64>
+  return %y : vector<[4]xf64>
 }
 
 // -----

@@ -1,6 +1,5 @@
 """Gaps in the ops of xDSL's `bufferization`, which take only memrefs of the default layout."""
 
-
 from typing import Any
 
 from xdsl.dialects.builtin import MemRefType, TensorType, UnitAttr

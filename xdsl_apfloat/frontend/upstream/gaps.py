@@ -57,7 +57,7 @@ def recast(op: Operation, op_class: type[Operation]) -> Operation:
 
 
 class _Variant(ABCMeta):
-    """Of the classes that `variant` makes. They have no name that pickle could find, so it makes them again."""
+    """Of the classes that `variant` makes. Pickle cannot find them by name, so it makes them again."""
 
     recipe: tuple[Any, ...]
 

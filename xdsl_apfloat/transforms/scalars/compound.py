@@ -66,7 +66,10 @@ def _serialize_reductions(op: affine.ParallelOp) -> None:
         _bounds(upper, op.upperBoundsGroups.get_values()),
     )
     for start, stop, step in zip(starts, stops, op.steps, strict=True):
-        block, operands = Block(arg_types=[IndexType(), *types]), (op.operands[:count], op.operands[count:])
+        block, operands = (
+            Block(arg_types=[IndexType(), *types]),
+            (op.operands[:count], op.operands[count:][: upper.num_dims + upper.num_symbols]),
+        )
         loop = affine.ForOp.from_region(*operands, totals, types, start, stop, Region(block), step.value.data)
         loops.append(cursor.add(loop))
         if len(loops) > 1:
