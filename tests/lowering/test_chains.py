@@ -142,7 +142,8 @@ def run_beside_the_interpreter(kernel, format, monkeypatch):
     ],
 )
 def test_independent_rounds_become_vectors(kernel, monkeypatch):
-    assert '"prefer-vector-width"="512"' in (text := run_beside_the_interpreter(kernel, "e5m10", monkeypatch))
+    text = run_beside_the_interpreter(kernel, "e5m10", monkeypatch)
+    assert '"prefer-vector-width"="512"' in text
     with native.optimized(text) as module:
         assert re.search(r"(?ms)^vector\.body.*?llvm\.fmuladd\.v\d+f64", str(module))
 
