@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import timing
+
 ROUNDS = 7
 DEPENDENCIES = """
 from xdsl.dialects import affine, arith, builtin, cf, func, math, memref, scf
@@ -91,12 +93,12 @@ def cost_of(script: str, folder: Path, cache: str) -> Cost:
 def first_calls(folder: Path) -> None:
     (folder / "dot.py").write_text(DOT)
     (folder / "dot.mlir").write_text(DOT_MLIR)
-    print("\n| first call in e5m10 | dependencies, s | cold | from the cache |\n|---|---:|---:|---:|")
+    timing.print_columns("first call in e5m10", "dependencies, s", "cold", "from the cache")
     for label, script in FIRST_CALLS.items():
         runs = [(DEPENDENCIES, "off"), (script, "off"), (script, "cache")]
         rounds = [[cost_of(text, folder, cache).seconds for text, cache in runs] for _ in range(ROUNDS)]
         imports, cold, cached = map(min, zip(*rounds, strict=True))
-        print(f"| {label} | {imports:.2f} | {cold / imports:.2f}x | {cached / imports:.2f}x |", flush=True)
+        timing.print_cells(label, f"{imports:.2f}", f"{cold / imports:.2f}x", f"{cached / imports:.2f}x")
 
 
 def mlir_function(name: str, lines: Sequence[str], visibility: str = "") -> str:
@@ -139,8 +141,9 @@ GROWTH: list[tuple[str, str, Callable[[int], str], str | None, Sequence[int]]] =
 
 
 def growth(folder: Path) -> None:
-    print("\n| cold compile, beyond that of the smallest program | count | s | ms each | KB each |")
-    print("|---|---:|---:|---:|---:|")
+    timing.print_columns(
+        "cold compile, beyond that of the smallest program", "count", "s", "ms each", "KB each"
+    )
     for label, file, write, format, counts in GROWTH:
 
         def cost(count: int, file: str = file, write=write, format=format) -> Cost:
@@ -150,16 +153,17 @@ def growth(folder: Path) -> None:
         least = min(cost(2) for _ in range(3))
         for count in counts:
             seconds, megabytes = (whole - part for whole, part in zip(cost(count), least, strict=True))
-            each = f"{seconds / count * 1e3:.2f} | {megabytes / count * 1e3:.1f}"
-            print(f"| {label} | {count:,} | {seconds:.1f} | {each} |", flush=True)
+            each = f"{seconds / count * 1e3:.2f}", f"{megabytes / count * 1e3:.1f}"
+            timing.print_cells(label, f"{count:,}", f"{seconds:.1f}", *each)
 
 
 def long_runs(folder: Path) -> None:
-    print("\n| peak memory, MB | after few | after many |\n|---|---:|---:|")
+    (folder / "dot.mlir").write_text(DOT_MLIR)
+    timing.print_columns("peak memory, MB", "after few", "after many")
     for label, (script, few, many) in LONG_RUNS.items():
         # The first run fills the cache, so that the compiler's own peak hides nothing.
         _, *peaks = (cost_of(script.format(count), folder, "cache").megabytes for count in (few, few, many))
-        print(f"| {label}: {few:,} and {many:,} | {peaks[0]:.0f} | {peaks[1]:.0f} |", flush=True)
+        timing.print_cells(f"{label}: {few:,} and {many:,}", *(f"{peak:.0f}" for peak in peaks))
 
 
 def main() -> None:

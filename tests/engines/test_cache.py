@@ -194,6 +194,13 @@ def test_the_default_is_the_users_cache_folder(monkeypatch, tmp_path):
     assert len(entries(tmp_path / "xdsl-apfloat")) == 2
 
 
+def test_a_user_without_a_home_has_no_cache(monkeypatch):
+    for variable in ("APFLOAT_CACHE", "XDG_CACHE_HOME", "HOME"):
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)
+    assert cache.folder() is None
+
+
 def test_it_stays_within_its_limit_and_keeps_what_is_used(folder, monkeypatch):
     monkeypatch.setattr(cache, "MAX_BYTES", 1 << 20)
     (foreign := folder / "0" / "notes.txt").parent.mkdir(parents=True)

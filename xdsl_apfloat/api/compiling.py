@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from xdsl_apfloat.api.guarding import compiling
 from xdsl_apfloat.api.outlines import Outline, module_from, outline_of
-from xdsl_apfloat.api.program import Image, Program
+from xdsl_apfloat.api.program import Image, Program, program_from, with_origin
 from xdsl_apfloat.api.settings import Settings
 from xdsl_apfloat.errors import quoting
 from xdsl_apfloat.frontend.sources import read_source
@@ -96,9 +96,7 @@ class Origin:
     @compiling
     def compile(self) -> Program:
         with quoting(self.name, self.text):
-            program = self._program()
-        program.remember(self)
-        return program
+            return with_origin(self._program(), self)
 
     def _program(self) -> Program:
         settings = self.settings
@@ -107,7 +105,7 @@ class Origin:
             return Program(self.prepare(settings), settings.engine, settings.lowering, self.checked)
         from xdsl_apfloat.engines import native
 
-        return Program.from_image(native.cached(vars(self), self._image))
+        return program_from(native.cached(vars(self), self._image))
 
     def _image(self) -> Image:
         from xdsl_apfloat.api.building import image_of

@@ -20,7 +20,16 @@ if TYPE_CHECKING:
     from xdsl_apfloat.api.compiling import Origin
     from xdsl_apfloat.engines.jit import MachineCode
 
-__all__ = ["ENGINES", "Function", "Program", "dtype_of"]
+__all__ = [
+    "ENGINES",
+    "Function",
+    "Image",
+    "Program",
+    "dtype_of",
+    "program_from",
+    "signatures_of",
+    "with_origin",
+]
 
 ENGINES = ("jit", "interpreter")
 
@@ -146,13 +155,6 @@ class Program(Mapping[str, Function]):
         else:
             raise OptionError(f"unknown engine {engine!r}; choose one of {', '.join(ENGINES)}")
 
-    @classmethod
-    def from_image(cls, image: Image) -> "Program":
-        """Private."""
-        program = cls.__new__(cls)
-        program._load(image)
-        return program
-
     def _load(self, image: Image) -> None:
         from xdsl_apfloat.engines import jit
 
@@ -165,11 +167,8 @@ class Program(Mapping[str, Function]):
             for name, signature in signatures.items()
         }
 
-    def remember(self, origin: "Origin") -> None:
-        """Private."""
-        self._recipe.origin = origin
-
     def __reduce__(self) -> tuple[Any, ...]:
+        # What its recipe unpickles as, so that it is one program with any of its functions.
         return operator.getitem, ([self._recipe], 0)
 
     def __getitem__(self, name: str) -> Function:
@@ -186,3 +185,17 @@ class Program(Mapping[str, Function]):
 
     def __repr__(self) -> str:
         return f"<Program of {', '.join(f'@{name}' for name in self) or 'no public functions'}>"
+
+
+# `Program` is public, and these are not.
+
+
+def program_from(image: Image) -> Program:
+    program = Program.__new__(Program)
+    program._load(image)
+    return program
+
+
+def with_origin(program: Program, origin: "Origin") -> Program:
+    program._recipe.origin = origin
+    return program

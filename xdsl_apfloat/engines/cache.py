@@ -43,7 +43,11 @@ def folder() -> Path | None:
     """None where the cache is off."""
     if setting := os.environ.get(VARIABLE):
         return None if setting == "off" else Path(setting)
-    return platformdirs.user_cache_path("xdsl-apfloat")
+    # A container's user may have no home. Some versions of platformdirs then raise, and some leave the `~`.
+    with suppress(RuntimeError):
+        if (default := platformdirs.user_cache_path("xdsl-apfloat")).is_absolute():
+            return default
+    return None
 
 
 def cached(inputs: object, make: Callable[[], _Result]) -> _Result:
@@ -119,7 +123,11 @@ def _compiler() -> bytes:
 
 def _path_for(inputs: object) -> Path | None:
     # Compiled Python keeps the recursion limit that it was made with.
-    if _STAMPS_AT_IMPORT and (root := folder()) and (data := _pickled((inputs, sys.getrecursionlimit()), _KeyPickler)):
+    if (
+        _STAMPS_AT_IMPORT
+        and (root := folder())
+        and (data := _pickled((inputs, sys.getrecursionlimit()), _KeyPickler))
+    ):
         with suppress(OSError):
             key = hashlib.sha256(_compiler() + data)
             return root / f"{key.digest()[0] % _SUBFOLDERS:x}" / f"{key.hexdigest()}.entry"

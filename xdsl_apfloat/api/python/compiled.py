@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from xdsl.dialects.builtin import ModuleOp
 
 from xdsl_apfloat.api.guarding import compiling
-from xdsl_apfloat.api.program import Image, Program
+from xdsl_apfloat.api.program import Image, Program, program_from
 from xdsl_apfloat.api.python import arguments
 from xdsl_apfloat.api.python.convention import Convention, with_shadows
 from xdsl_apfloat.api.python.heap import Heap
@@ -44,7 +44,7 @@ def _load(imported: Imported) -> tuple[Convention, Any]:
         return convention, image_of(module, imported.settings.lowering, checked=False)
 
     convention, image = native.cached(imported.inputs(), make)
-    return convention, Program.from_image(image)[convention.symbol]
+    return convention, program_from(image)[convention.symbol]
 
 
 def _build(imported: Imported, build: Build | None) -> tuple[Convention, Any]:
