@@ -9,7 +9,7 @@ from xdsl_apfloat.targets.llvm.writer import symbol
 from xdsl_apfloat.targets.llvm_ir import translate
 
 
-def image_of(module: ModuleOp, lowering: str, checked: bool) -> Image:
+def image_of(module: ModuleOp, lowering: str, checked: bool, is_brief: bool = False) -> Image:
     """It takes over the module."""
     # Lowering turns float types into integers, so the signatures are read first.
     signatures = signatures_of(module)
@@ -20,7 +20,7 @@ def image_of(module: ModuleOp, lowering: str, checked: bool) -> Image:
         for name, entry in translation.entries.items()
     }
     code = jit.MachineCode(
-        native.compile_object(translation.text) if entries else b"",
+        native.compile_object(native.BRIEF * is_brief + translation.text) if entries else b"",
         entries,
         translation.failures,
         [(each.symbol, each.size, each.constant) for each in translation.globals],

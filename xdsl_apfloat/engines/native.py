@@ -26,6 +26,7 @@ os.register_at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_i
 _MASK_MOVE = re.compile(rb"(?:\xc5.|\xc4..)[\x50\xd7][\xc0-\xff]", re.DOTALL)
 _UNENCODABLE_MASK_MOVE = re.compile(r"movmsk\w*\s+%[xy]mm(?:1[6-9]|[23]\d)")
 
+BRIEF = "; Runs too briefly to repay optimizing, which takes ten times as long as compiling without.\n"
 
 _Result = TypeVar("_Result")
 
@@ -37,24 +38,28 @@ def _host() -> tuple[str, str, str]:
 
 
 @functools.cache
-def _machine(without_avx512: bool = False, cpu: str | None = None) -> Any:
+def _machine(without_avx512: bool = False, cpu: str | None = None, level: int = 3) -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     triple, name, features = (_host()[0], cpu, "") if cpu else _host()
     features += ",-avx512f" * without_avx512
     target = llvm.Target.from_triple(triple)
-    return target.create_target_machine(name, features, opt=3, reloc="pic", codemodel="small")
+    return target.create_target_machine(name, features, opt=level, reloc="pic", codemodel="small")
+
+
+def _level_for(text: str) -> int:
+    return 0 if text.startswith(BRIEF) else 3
 
 
 @contextmanager
 def optimized(text: str, without_avx512: bool = False, cpu: str | None = None) -> Iterator[Any]:
-    """The module at O3. It has a context of its own, so that its types and constants go when it does."""
+    """The module has a context of its own, so that its types and constants go when it does."""
     with _LOCK:
         machine = _machine(without_avx512, cpu)
         heading = f'target triple = "{machine.triple}"\ntarget datalayout = "{machine.target_data}"\n'
         with llvm.create_context() as context, llvm.parse_assembly(heading + text, context) as module:
             module.verify()
-            options = llvm.create_pipeline_tuning_options(speed_level=3)
+            options = llvm.create_pipeline_tuning_options(speed_level=_level_for(text))
             options.loop_vectorization, options.slp_vectorization = True, support.LARGE not in text
             with llvm.create_pass_builder(machine, options) as builder:
                 passes = builder.getModulePassManager()
@@ -77,7 +82,7 @@ def compile_object(text: str, cpu: str | None = None) -> bytes:
 
 
 def _compile(text: str, cpu: str | None) -> bytes:
-    machine = _machine(cpu=cpu)
+    machine = _machine(cpu=cpu, level=_level_for(text))
     with optimized(text, cpu=cpu) as module:
         # Emitting code changes a module. Two clones give the same code, which a clone and its model may not.
         with module.clone() as clone:
