@@ -6,7 +6,7 @@ import gmpy2
 import numpy as np
 import pytest
 
-from xdsl_apfloat.studies.accuracy import normwise_error
+from xdsl_apfloat.studies.accuracy import normwise_error, prepared
 
 NAN, INFINITY = math.nan, math.inf
 
@@ -21,12 +21,20 @@ NAN, INFINITY = math.nan, math.inf
         (-1.7e308, 1.7e308, 2),
         (np.array([2**62 + 1]), np.array([2**62]), 2.0**-62),
         (1.0, gmpy2.mpfr("0x1.00000000000000000001p0", 100), 2.0**-80),
+        ([1.0, 0.0], [gmpy2.mpfr("0x1.00000000000000000001p0", 100), 0], 2.0**-80),
+        ([2.0**-1020], [gmpy2.mpfr("0x1.00000000000000000001p-1020", 100)], 2.0**-80),
+        (
+            [gmpy2.mpfr("0x1.00000000000000000003p0", 100)],
+            [gmpy2.mpfr("0x1.00000000000000000001p0", 100)],
+            2.0**-79,
+        ),
         ([NAN, -INFINITY, 3.0], [NAN, -INFINITY, 4.0], 0.25),
         ((0.0, None, []), (0.0, None, []), 0),
     ],
 )
 def test_error(found, wanted, error):
     with gmpy2.context(precision=2, emax=3, trap_inexact=True):
+        assert normwise_error(found, prepared(wanted)) == normwise_error(found, wanted)
         assert normwise_error(found, wanted) == (pytest.approx(error, rel=1e-12, abs=0), None)
 
 
@@ -34,6 +42,7 @@ def test_error(found, wanted, error):
     ("found", "wanted", "reason"),
     [
         ([1.0, NAN], [1.0, 2.0], "a result is NaN"),
+        ([1.0, NAN], [1.0, gmpy2.mpfr(2)], "a result is NaN"),
         (INFINITY, gmpy2.mpfr("1e400"), "a result is infinite"),
         (1.0, INFINITY, "the reference is not"),
         (NAN, NAN, "no result is finite"),
@@ -45,5 +54,6 @@ def test_error(found, wanted, error):
 )
 def test_infinite_error(found, wanted, reason):
     error, given = normwise_error(found, wanted)
+    assert normwise_error(found, prepared(wanted)) == (error, given)
     assert error == INFINITY
     assert reason in given

@@ -70,22 +70,29 @@ def doubles_around(rng, format, count):
     return np.array([*numbers, 1.7e308, -5e-324, math.inf, math.nan])
 
 
+ROUNDINGS = [
+    ("to_nearest_even", False, False, True),
+    ("to_nearest_even", True, True, True),
+    ("to_nearest_even", False, False, False),
+    ("to_nearest_away", True, False, False),
+    ("downward", False, True, False),
+    ("upward", True, False, False),
+    ("toward_zero", False, False, False),
+    ("to_odd", False, False, False),
+]
+"""tests/exhaustive/check_studies.py runs them all, optimized and not."""
+STOCHASTIC = {"rounding": "stochastic", "seed": 5}
+
+
 @pytest.mark.parametrize(
-    ("mode", "flush", "saturate", "narrow"),
-    [
-        ("to_nearest_even", False, False, True),
-        ("to_nearest_even", True, True, True),
-        ("to_nearest_even", False, False, False),
-        ("to_nearest_away", True, False, False),
-        ("downward", False, True, False),
-        ("upward", True, False, False),
-        ("toward_zero", False, False, False),
-        ("to_odd", False, False, False),
-    ],
+    ("mode", "flush", "saturate", "narrow", "is_brief"),
+    [(*ROUNDINGS[0], False), (*ROUNDINGS[2], True), (*ROUNDINGS[5], True)],
 )
-def test_each_op_agrees_with_the_oracle(mode, flush, saturate, narrow):
+def test_each_op_agrees_with_the_oracle(mode, flush, saturate, narrow, is_brief):
     rng, settings = seeded(mode, flush, narrow), Settings(stand_in(0), mode, flush, saturate)
-    code = Instrumented(ap.compile(EVERY_OP, engine="interpreter")["every"], settings, 1, narrow)
+    code = Instrumented(
+        ap.compile(EVERY_OP, engine="interpreter")["every"], settings, [stand_in(0)], narrow, is_brief
+    )
     for format in formats_for(rng, Rounding(Mode(mode), flush), narrow):
         columns = [doubles_around(rng, format, 24) for _ in range(3)]
         out = np.zeros((len(OPS), len(columns[0])))
@@ -117,13 +124,15 @@ def medley(x, out, steps):
     return total, history, x @ x, steps
 
 
-@pytest.mark.parametrize(
-    "options", [{}, {"rounding": "stochastic", "seed": 5}], ids=["nearest", "stochastic"]
-)
-def test_a_program_gives_the_specialized_bits(options):
+@pytest.mark.parametrize(("options", "is_brief"), [(STOCHASTIC, True)])
+def test_a_program_gives_the_specialized_bits(options, is_brief):
     x, settings = np.random.default_rng(0).normal(size=40), Settings(stand_in(0), **options)
-    shared = Instrumented(ap.jit(medley), settings, 1)
-    for name, engine in (("e5m10", "jit"), ("e4m3fn", "interpreter"), ("e11m19", "interpreter")):
+    shared = Instrumented(ap.jit(medley), settings, [stand_in(0)], is_brief=is_brief)
+    for name, engine in (
+        ("e5m10", "interpreter" if is_brief else "jit"),
+        ("e4m3fn", "interpreter"),
+        ("e11m19", "interpreter"),
+    ):
         ours, theirs = np.zeros(40), np.zeros(40)
         found = shared(Run(10**6, [ap.Format(name)]), (x, ours, 9))
         with warnings.catch_warnings():
@@ -140,7 +149,7 @@ def damped(x, out):
 
 def test_mem_mode_gives_the_specialized_bits():
     settings, x = Settings(stand_in(0), mode="mem"), np.random.default_rng(1).normal(size=30)
-    shared = Instrumented(ap.jit(damped), settings, 1, True)
+    shared = Instrumented(ap.jit(damped), settings, [stand_in(0)], True)
     for name in ("e3m4", "bf16"):
         ours, theirs = np.full(30, 0.3, np.float32), np.full(30, 0.3, np.float32)
         alone = ap.jit(damped, **vars(replace(settings, format=name, engine="interpreter")))

@@ -192,3 +192,23 @@ def test_matrix_ops_count_for_each_element():
     cells = np.array([1, 2, 3, 300], np.float16)
     (line,) = ap.explain(ap.compile(SQUARING)["square"], cells, format="e5m10").lines
     assert (line.line, line.count, line.overflows) == (5, 4, 1)
+
+
+def count_up(step):
+    time = 0.0
+    while time < 50_000:
+        time += step
+    return time
+
+
+def test_a_run_that_does_not_end_is_explained_so_far():
+    report = ap.explain(count_up, 1.0, format="f16", steps=5000)
+    assert (report.result, report.stopped.endswith("has not ended after 5,000 steps")) == (None, True)
+    assert report.stopped in str(report)
+    assert sum(line.absorbed for line in report.lines) == 5000 - 2048
+
+
+def test_a_long_run_is_counted_once():
+    report = ap.explain(count_up, 0.25, format="e8m20")
+    assert (report.result, report.stopped) == (50_000, None)
+    assert sorted(line.count for line in report.lines) == [200_000, 200_001]

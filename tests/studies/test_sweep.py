@@ -44,7 +44,7 @@ def compiles(monkeypatch):
     counts, build = [], instrumented.Instrumented._build
 
     def counting(self, *arguments):
-        counts.append(self._slot_count)
+        counts.append(len(self._stand_ins))
         return build(self, *arguments)
 
     monkeypatch.setattr(instrumented.Instrumented, "_build", counting)
@@ -253,3 +253,45 @@ def test_progress_shows_on_a_long_run(capsys, monkeypatch):
     monkeypatch.setattr("xdsl_apfloat.studies.workers._SECONDS_BEFORE_PROGRESS", 0)
     ap.sweep(dot, X, Y, formats=["bf16", "f16"], progress=True, engine="interpreter")
     assert "sweeping dot" in capsys.readouterr().err
+
+
+DECAY = """
+func.func @decay(%x: memref<?xf32>, %n: index) -> TYPE {
+  %tiny = arith.constant 1.1e-30 : f32
+  %start = arith.constant 0.3 : TYPE
+  %kept = memref.alloca() : memref<f32>
+  %sum = affine.for %i = 0 to %n iter_args(%total = %start) -> (TYPE) {
+    %value = affine.load %x[%i] : memref<?xf32>
+    %small = arith.mulf %value, %tiny : f32
+    %smaller = arith.mulf %small, %tiny : f32
+    affine.store %smaller, %kept[] : memref<f32>
+    %again = affine.load %kept[] : memref<f32>
+    %back = arith.divf %again, %small : f32
+    ENDING
+    %next = arith.addf %total, %term : TYPE
+    affine.yield %next : TYPE
+  }
+  return %sum : TYPE
+}"""
+WRITING = "%term = arith.divf %back, %tiny : f32\naffine.store %back, %x[%i] : memref<?xf32>"
+WIDENING = "%one = arith.divf %back, %tiny : f32\n%term = arith.extf %one : f32 to f64"
+
+
+@pytest.mark.parametrize(("kind", "ending"), [("f32", WRITING), ("f64", WIDENING)], ids=["f32", "f64"])
+def test_formats_beyond_the_types_of_mlir_share_a_compile(compiles, kind, ending):
+    text, x = DECAY.replace("TYPE", kind).replace("ENDING", ending), X[:9].astype(np.float32)
+    names, seen = ["e9m3", "e10m12", "e11m20", "e9m30"], []
+
+    def keeping(found, wanted):
+        seen.append(repr(np.hstack([found] if kind == "f64" else found).tolist()))
+        return 0
+
+    ap.sweep(
+        ap.compile(text, engine="interpreter")["decay"], x, 8, formats=names, metric=keeping, engine="jit"
+    )
+    # The kernel is refused in `op` mode before anything is built.
+    assert compiles == [0, 1]
+    for name in names:
+        written = x.copy()
+        total = ap.compile(text, name, mode="mem", engine="interpreter")["decay"](written, 8)
+        seen.remove(repr([total] if kind == "f64" else [total, *written.tolist()]))

@@ -122,7 +122,7 @@ def test_each_kind_of_assignment():
     formats |= {"kept": "e5m7", "fill__factor": "e5m3"}
     to = {name: rounder(format) for name, format in formats.items()}
     grid, items = np.array([[0.3, 1.7], [2.1, 0.9]]), [0.3, 0.41]
-    copy, *others = tuning_of("shapes", **formats).apply(shapes)(grid, items, 0.71)
+    copy, *others = tuning_of("shapes", **formats).apply(shapes, engine="interpreter")(grid, items, 0.71)
 
     rate, in_grid, in_kept, single = to["rate"](0.71), to["grid"], to["kept"], rounder("f32")
     factor = in_grid(to["fill__factor"](rate))
@@ -132,24 +132,6 @@ def test_each_kind_of_assignment():
     low, high = to["low"](to["low"](rate) / 3), to["high"](rate / 7)
     mean = in_kept(in_kept(sum(map(to["items"], items))) / 3)
     assert others == [low, high, [in_kept(rate), in_kept(0.7), mean], 7, single(low * high)]
-
-
-def test_the_variables_are_those_that_need_storage():
-    arguments = np.array([[0.3, 1.7], [2.1, 0.9]]), [0.3, 0.41], 0.71
-    tuned = ap.tune(shapes, *arguments, tolerance=0.05)
-    assert tuned.sizes == {
-        "grid": 4,
-        "items": 2,
-        "rate": 1,
-        "copy": 2,
-        "low": 1,
-        "high": 1,
-        "kept": 3,
-        "fill.factor": 1,
-    }
-    assert tuned.formats.keys() == tuned.sizes.keys()
-    assert tuned.error <= 0.05
-    assert tuned.held_out_error is None
 
 
 DOT = """
@@ -204,3 +186,34 @@ def test_tensors_are_variables():
     tuned = ap.tune(ap.compile(LAYER)["layer"], x, w, bias, tolerance=1e-3, engine="interpreter")
     assert {"x", "w", "bias"} <= tuned.formats.keys()
     assert np.allclose(tuned.kernel(x, w, bias), x @ w + bias, rtol=2e-3)
+
+
+def nudge(x, weights):
+    tiny = x + 2.0**-52
+    gap = tiny - x
+    return gap * 2.0**52 * weights[0] * weights[1]
+
+
+def test_variables_narrow_beside_one_that_needs_a_double():
+    tuned = ap.tune(nudge, 1.0, np.array([1.5, 0.75]), tolerance=0, engine="interpreter")
+    assert (tuned.uniform.mantissa_bits, tuned.formats["tiny"].mantissa_bits) == (52, 52)
+    assert max(tuned.formats[name].width for name in ("x", "weights")) <= 5
+    assert tuned.kernel(1.0, np.array([1.5, 0.75])) == 1.125
+
+
+def renames(_x, y):
+    _x, other = _x / 3, y
+
+    def inner(factor):
+        return factor * other[0] + 0 * _x
+
+    return _x, inner(1.0)
+
+
+def test_other_names_for_a_variable():
+    y = np.array([0.3])
+    tuned = ap.tune(renames, 1.0, y, tolerance=0.1, engine="interpreter")
+    assert tuned.sizes == {"_x": 1, "y": 1, "inner.factor": 1}
+    kernel = tuning_of("renames", _x="e5m2", other="e5m2").apply(renames, engine="interpreter")
+    assert kernel(1.0, y) == (0.3125, rounder("f32")(0.3))
+    assert y.tolist() == [0.3]

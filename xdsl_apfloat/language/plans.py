@@ -7,6 +7,9 @@ from xdsl_apfloat.numerics.formats import Format
 
 _FIRST_BIAS = 101
 
+FAR_STAND_INS = Format("e3m60b900"), Format("e3m9b900")
+"""For formats that f32 does not hold. The first has room for a double where memory takes its encoding."""
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -24,8 +27,18 @@ class Plan:
         for name, _ in self.formats:
             own = name.removeprefix(prefix)
             if name.startswith(prefix) and "." not in own and own not in variables:
-                return f"{prefix[:-1] or self.entry} has no variable `{own}`; tune it again"
+                return self.complaint(name)
         return None
+
+    def lacking_function(self, functions: Container[str]) -> str | None:
+        """A complaint, if the plan names a variable of a function that is not among these."""
+        strays = (
+            name for name, _ in self.formats if "." in name and name.rpartition(".")[0] not in functions
+        )
+        return next(map(self.complaint, strays), None)
+
+    def complaint(self, name: str) -> str:
+        return f"{self.entry} has no variable `{name}`; tune it again"
 
 
 def stand_in(slot: int) -> Format:
@@ -37,4 +50,5 @@ def stand_in(slot: int) -> Format:
 
 
 def is_stand_in(format: Format) -> bool:
-    return format.exponent_bits == 3 and 9 <= format.mantissa_bits <= 20 and format.bias >= _FIRST_BIAS
+    is_near = format.exponent_bits == 3 and 9 <= format.mantissa_bits <= 20 and format.bias >= _FIRST_BIAS
+    return is_near or format in FAR_STAND_INS

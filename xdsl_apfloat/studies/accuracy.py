@@ -1,7 +1,8 @@
 """How far the outputs of a run lie from those of the reference."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import zip_longest
 from numbers import Real
 from typing import Any, NamedTuple
@@ -12,6 +13,9 @@ from numpy.typing import NDArray
 
 # Enough for the widest format, and then only the few digits of an error matter.
 _EXACT = gmpy2.context(precision=1024, emin=gmpy2.get_emin_min(), emax=gmpy2.get_emax_max())
+
+# Below this, the low double of a pair would lose bits.
+_SMALLEST_SPLIT = 2.0**-900
 
 
 class Accuracy(NamedTuple):
@@ -24,6 +28,32 @@ def failed(reason: str) -> Accuracy:
     return Accuracy(math.inf, reason)
 
 
+@dataclass(frozen=True)
+class _Split:
+    """Exact numbers, each also as the sum of two doubles."""
+
+    exact: NDArray[Any]
+    high: NDArray[np.float64]
+    low: NDArray[np.float64]
+
+
+def prepared(reference: Any) -> Any:
+    """The same to `normwise_error`, which then compares doubles with its `mpfr`s at NumPy's speed."""
+    if isinstance(reference, list | tuple) and not _is_flat(reference):
+        return list(map(prepared, reference))
+    if not isinstance(reference, list | tuple | np.ndarray):
+        return reference
+    (exact,) = _parts(reference)
+    if exact.dtype != object:
+        return exact
+    with gmpy2.context(_EXACT):
+        numbers = np.reshape(np.array(list(map(gmpy2.mpfr, exact.flat)), object), exact.shape)
+        high = numbers.astype(np.float64)
+        if not (np.isfinite(high) & ((np.abs(high) > _SMALLEST_SPLIT) | (numbers == 0))).all():
+            return exact
+        return _Split(exact, high, np.asarray(numbers - high, np.float64))
+
+
 @np.errstate(all="ignore")
 def normwise_error(outputs: Any, reference: Any) -> Accuracy:
     """In the 2-norm over all their numbers, relative to the reference's.
@@ -32,6 +62,10 @@ def normwise_error(outputs: Any, reference: Any) -> Accuracy:
     """
     differences, sizes, has_numbers = [], [], False
     for found, wanted in zip_longest(_parts(outputs), _parts(reference), fillvalue=None):
+        low = None
+        if isinstance(wanted, _Split):
+            is_double = isinstance(found, np.ndarray) and found.dtype != object and np.isfinite(found).all()
+            wanted, low = (wanted.high, wanted.low) if is_double else (wanted.exact, None)
         if found is None or wanted is None or np.shape(found) != np.shape(wanted):
             return failed("the results have another shape than the reference's")
         if isinstance(found, tuple) or isinstance(wanted, tuple):
@@ -45,7 +79,7 @@ def normwise_error(outputs: Any, reference: Any) -> Accuracy:
                 return failed(_oddity(found[is_odd][0]))
             found, wanted = found[is_finite], wanted[is_finite]
         has_numbers |= bool(found.size) or not is_finite.size
-        difference, size = _norms(found, wanted)
+        difference, size = _norms(found, wanted, low)
         differences.append(difference)
         sizes.append(size)
     if sizes and not has_numbers:
@@ -95,13 +129,17 @@ def _parts(outputs: Any) -> Iterator[Any]:
     elif isinstance(outputs, Real | gmpy2.mpfr):
         yield from _parts(np.array([outputs], np.float64 if isinstance(outputs, float) else object))
     elif not isinstance(outputs, list | tuple):
-        yield (repr(outputs),)
-    elif all(isinstance(item, Real | gmpy2.mpfr) for item in outputs):
+        yield outputs if isinstance(outputs, _Split) else (repr(outputs),)
+    elif _is_flat(outputs):
         yield from _parts(np.array(outputs, np.float64 if set(map(type, outputs)) <= {float} else object))
     else:
         yield (len(outputs),)
         for item in outputs:
             yield from _parts(item)
+
+
+def _is_flat(items: Sequence[Any]) -> bool:
+    return all(issubclass(kind, Real | gmpy2.mpfr) for kind in set(map(type, items)))
 
 
 def _is_beyond_doubles(numbers: NDArray[Any]) -> bool:
@@ -114,7 +152,7 @@ def _is_finite(numbers: NDArray[Any]) -> NDArray[np.bool_]:
     return np.reshape([gmpy2.is_finite(each) for each in numbers.flat], numbers.shape).astype(bool)
 
 
-def _norms(found: NDArray[Any], wanted: NDArray[Any]) -> tuple[Any, Any]:
+def _norms(found: NDArray[Any], wanted: NDArray[Any], low: NDArray[np.float64] | None) -> tuple[Any, Any]:
     """Of their difference and of the second, as `mpfr`s, which neither overflow nor underflow."""
     with gmpy2.context(_EXACT):
         if (
@@ -122,7 +160,7 @@ def _norms(found: NDArray[Any], wanted: NDArray[Any]) -> tuple[Any, Any]:
             and wanted.dtype != object
             and np.isfinite(difference := found - wanted).all()
         ):
-            return _norm(difference), _norm(wanted)
+            return _norm(difference if low is None else difference - low), _norm(wanted)
         pairs = [(gmpy2.mpfr(x), gmpy2.mpfr(y)) for x, y in zip(found.flat, wanted.flat, strict=True)]
         squares = [(x - y) ** 2 for x, y in pairs], [y * y for _, y in pairs]
         return gmpy2.sqrt(gmpy2.fsum(squares[0])), gmpy2.sqrt(gmpy2.fsum(squares[1]))

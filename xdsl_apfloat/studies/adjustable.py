@@ -10,7 +10,7 @@ from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue
 from xdsl_apfloat.dialects.apfloat import ComputeOp, ConstantOp, FloatType, PairOp
 from xdsl_apfloat.dialects.apfloat.attributes import format_of, is_float
 from xdsl_apfloat.dialects.apfloat.ops import build
-from xdsl_apfloat.language.plans import stand_in
+from xdsl_apfloat.language.plans import FAR_STAND_INS
 from xdsl_apfloat.lowering.linker import Linker
 from xdsl_apfloat.numerics.formats import DOUBLE, Format
 from xdsl_apfloat.numerics.operations import SELECTING
@@ -40,10 +40,10 @@ def storage_formats(module: ModuleOp) -> set[Format]:
 class Adjuster:
     """The entry point then takes the `Constants` of each slot's format, after its own arguments."""
 
-    def __init__(self, module: ModuleOp, slot_count: int, is_narrow: bool) -> None:
+    def __init__(self, module: ModuleOp, stand_ins: Sequence[Format], is_narrow: bool) -> None:
         self._module, self._is_narrow, self._linker = module, is_narrow, Linker(module)
         self._constants: dict[Attribute, dict[str, tuple[SSAValue, ...]]] = {
-            FloatType(stand_in(slot)): {} for slot in range(slot_count)
+            FloatType(each): {} for each in stand_ins
         }
         """For each stand-in, by function."""
         self._slots = self._constants.keys()
@@ -102,7 +102,10 @@ class Adjuster:
     ) -> SSAValue:
         name, settings = op.OPERATION.name, op.settings
         if name in _READ_THE_ENCODING:
-            raise NotAdjustable
+            # The shadow copies of `mem` mode only keep an encoding, so a double's does as well, if it fits.
+            if name == "is_class" or FloatType(FAR_STAND_INS[0]) not in (*kinds, kind):
+                raise NotAdjustable
+            return cursor.value(build(name, op.inputs, op.result.type))
 
         def adjusted(
             runtime: Callable[..., float], value: SSAValue, slot: Attribute, *statics: object

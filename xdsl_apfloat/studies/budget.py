@@ -6,6 +6,7 @@ for them all at once, so that it still vectorizes.
 
 from collections import defaultdict
 
+import numpy as np
 from xdsl.dialects import affine, arith, cf, memref, scf
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
@@ -20,6 +21,7 @@ from xdsl.ir import Block, BlockArgument, Operation, OpResult, Region, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.rewriter import InsertPoint
 
+from xdsl_apfloat.errors import ExecutionError, OptionError
 from xdsl_apfloat.transforms import symbols
 from xdsl_apfloat.transforms.editing import Cursor, replace
 from xdsl_apfloat.transforms.graphs import on_cycles, postorder
@@ -27,8 +29,25 @@ from xdsl_apfloat.transforms.parameters import append_parameters, contents_of
 from xdsl_apfloat.transforms.variables import MeasureOp
 
 SPENT = "the budget of steps is spent"
+MOST_STEPS = 2**32
+"""For a run that nothing tells the length of."""
 _COUNTERS = MemRefType(i64, [DYNAMIC_INDEX])
 _UNSIGNED_LESS = arith.CMPI_COMPARISON_OPERATIONS.index("ult")
+
+
+def checked_steps(steps: float | None) -> int | None:
+    """People write a budget as 1e9 too."""
+    if steps is None:
+        return None
+    if not (isinstance(steps, int | float | np.integer) and 1 <= steps < 2**63):
+        raise OptionError(f"steps must be from 1 to 2^63 - 1, not {steps!r}")
+    return int(steps)
+
+
+def unfinished(error: ExecutionError, budget: int) -> str:
+    """Words for a budget that is `SPENT`."""
+    where = f" at line {error.position.line}" if error.position else ""
+    return f"the loop{where} has not ended after {budget:,} steps"
 
 
 def count_steps(module: ModuleOp, entry: str) -> list[str]:

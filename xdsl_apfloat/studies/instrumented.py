@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from xdsl.dialects.builtin import MemRefType, ModuleOp, StringAttr
 from xdsl.ir import Attribute
 
-from xdsl_apfloat.api.jitting import JitFunction, jit
+from xdsl_apfloat.api.jitting import JitFunction
 from xdsl_apfloat.api.program import Function, Program
 from xdsl_apfloat.api.settings import Settings
 from xdsl_apfloat.dialects.apfloat.attributes import format_of, is_float
@@ -21,25 +21,8 @@ from xdsl_apfloat.numerics.rounding import Rounding
 from xdsl_apfloat.rtl.adjustable import can_adjust_to, constants_of
 from xdsl_apfloat.studies.adjustable import CONSTANT_TYPES, Adjuster, NotAdjustable, storage_formats
 from xdsl_apfloat.studies.budget import count_steps
+from xdsl_apfloat.studies.kernels import Kernel
 from xdsl_apfloat.transforms import symbols
-
-Kernel = JitFunction | Function
-
-
-def as_kernel(function: Callable[..., Any]) -> Kernel:
-    return function if isinstance(function, JitFunction | Function) else jit(function)
-
-
-def settings_of(kernel: Kernel) -> Settings:
-    if isinstance(kernel, JitFunction):
-        return kernel.settings
-    if kernel.origin is None:
-        raise TypeError("a study needs the source of a program; get the function from ap.compile")
-    return kernel.origin.settings
-
-
-def name_of(kernel: Kernel) -> str:
-    return kernel.__name__ if isinstance(kernel, JitFunction) else kernel.name
 
 
 class NotThisFormat(NotAdjustable):
@@ -68,11 +51,16 @@ class _Current(threading.local):
 
 class Instrumented:
     def __init__(
-        self, kernel: Kernel, settings: Settings, slot_count: int = 0, is_narrow: bool = False
+        self,
+        kernel: Kernel,
+        settings: Settings,
+        stand_ins: Sequence[Format] = (),
+        is_narrow: bool = False,
+        is_brief: bool = False,
     ) -> None:
-        """The settings name a stand-in for each slot. `is_narrow` may be promised of all the real formats."""
+        """A run gives a format for each stand-in of the settings. `is_narrow` may be promised of those."""
         self._kernel, self._settings = kernel, settings
-        self._slot_count, self._is_narrow = slot_count, is_narrow
+        self._stand_ins, self._is_narrow, self._is_brief = stand_ins, is_narrow, is_brief
         self._current = _Current()
         self._function: Callable[..., Any]
         if isinstance(kernel, JitFunction):
@@ -90,23 +78,28 @@ class Instrumented:
         is_python = isinstance(self._kernel, JitFunction)
         # In `op` mode, Python's floats are doubles, and a store to a narrower array rounds by itself.
         storage = set() if is_python and self._settings.mode == "op" else storage_formats(module)
+        # Where a type holds a stand-in, truncation has relied on that.
+        demands = {kind for kind in storage if any(map(kind.holds, self._stand_ins))}
         for symbol, function in symbols.functions_of(module).items():
             if symbol != name:
                 function.sym_visibility = StringAttr("private")
         variables = count_steps(module, name)
         lower_variants(module)
         roundings = (
-            Adjuster(module, self._slot_count, self._is_narrow).apply(name) if self._slot_count else set()
+            Adjuster(module, self._stand_ins, self._is_narrow).apply(name) if self._stand_ins else set()
         )
         # An index may come from a float. Compiled Python checks its own.
-        program = Program(module, self._settings.engine, self._settings.lowering, checked=not is_python)
+        program = Program(
+            module, self._settings.engine, self._settings.lowering, not is_python, self._is_brief
+        )
         return _Bound(
             program[name],
             self._current,
             variables,
             storage,
+            demands,
             roundings,
-            1 + len(CONSTANT_TYPES) * self._slot_count,
+            1 + len(CONSTANT_TYPES) * len(self._stand_ins),
         )
 
 
@@ -119,11 +112,12 @@ class _Bound:
         current: _Current,
         variables: list[str],
         storage: set[Format],
+        demands: set[Format],
         roundings: set[Rounding],
         added: int,
     ) -> None:
         self._function, self._current, self._variables, self._storage = function, current, variables, storage
-        self._roundings = roundings
+        self._demands, self._roundings = demands, roundings
         self.parameter_types = function.parameter_types[:-added]
         self._writes = [
             index in function.written
@@ -132,7 +126,7 @@ class _Bound:
         ]
 
     def _allows(self, format: Format) -> bool:
-        is_held = all(kind.holds(format) for kind in self._storage)
+        is_held = all(kind.holds(format) for kind in self._demands)
         return is_held and all(can_adjust_to(format, rounding) for rounding in self._roundings)
 
     def __call__(self, *arguments: Any) -> Any:

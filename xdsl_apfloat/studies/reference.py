@@ -13,13 +13,13 @@ from xdsl_apfloat.numerics.names import MAX_EXPONENT_BITS, MAX_MANTISSA_BITS
 from xdsl_apfloat.studies import accuracy
 from xdsl_apfloat.studies.accuracy import Accuracy, failed
 from xdsl_apfloat.studies.adjustable import NotAdjustable
-from xdsl_apfloat.studies.budget import SPENT
-from xdsl_apfloat.studies.copying import Snapshot, arrays_in, lists_in
-from xdsl_apfloat.studies.instrumented import Instrumented, Kernel, Run, decoded, name_of
+from xdsl_apfloat.studies.budget import MOST_STEPS, SPENT, unfinished
+from xdsl_apfloat.studies.copying import Snapshot, arrays_in, copies_of, lists_in
+from xdsl_apfloat.studies.instrumented import Instrumented, Run, decoded
+from xdsl_apfloat.studies.kernels import Kernel, name_of
 
 Metric = Callable[[Any, Any], float]
 
-_REFERENCE_STEPS = 2**32
 # A poor format may need more rounds to converge than the reference does.
 _STEPS_FACTOR, _EXTRA_STEPS = 10, 100_000
 
@@ -49,7 +49,7 @@ class Reference:
 
     def __init__(self, kernel: Kernel, code: Instrumented, inputs: Snapshot, steps: int | None) -> None:
         self._kernel, self._inputs = kernel, inputs
-        self.run, arguments = Run(steps or _REFERENCE_STEPS), inputs.restore()
+        self.run, arguments = Run(steps or MOST_STEPS), inputs.restore()
         self.has_lists = bool(lists_in(arguments))
         try:
             self._result = self._decoded(code(self.run, arguments))
@@ -65,6 +65,10 @@ class Reference:
         self._changed = self._changes(self._originals(), arguments)
         if self._result is None and not self._written and not self._changed:
             raise OptionError(f"{name_of(kernel)} returns nothing and writes nothing, so it has no error")
+        self._prepared = (
+            accuracy.prepared(self._result),
+            {place: accuracy.prepared(after) for place, after in self._changed.items()},
+        )
 
     @property
     def is_finite(self) -> bool:
@@ -83,15 +87,21 @@ class Reference:
         changed = self._changes(originals, arguments) if originals else {}
         # A metric gets the same shape of outputs from every run.
         places = sorted({*changed, *self._changed, *(self._written if metric else ())})
+        ours = (self._result, self._changed) if metric else self._prepared
         outputs, wanted = (
             _outputs(returned, [changes.get(place, originals[place]) for place in places])
-            for returned, changes in ((result, changed), (self._result, self._changed))
+            for returned, changes in ((result, changed), ours)
         )
         if metric is None:
             return accuracy.normwise_error(outputs, wanted)
         wanted = accuracy.as_floats(wanted) if accuracy.has_only_doubles(outputs) else wanted
         with np.errstate(all="ignore"):
-            score = float(metric(outputs, wanted))
+            # It may work in place, and other runs share these arrays.
+            given = metric(*copies_of((outputs,)), *copies_of((wanted,)))
+        try:
+            score = float(given)
+        except (TypeError, ValueError):
+            raise TypeError(f"the metric must give one number, not a {type(given).__name__}") from None
         return Accuracy(score) if math.isfinite(score) else failed(f"the metric is {score}")
 
     def _originals(self) -> list[Any]:
@@ -136,5 +146,5 @@ def _describe(error: Exception, run: Run) -> str:
     if not isinstance(error, ExecutionError):
         return f"{type(error).__name__}{where}" + (f": {error}" if str(error) else "")
     if error.message == SPENT:
-        return f"the loop{where} has not ended after {run.budget:,} steps"
+        return unfinished(error, run.budget)
     return f"the run stopped{where}: {error.message}"

@@ -4,25 +4,32 @@ import math
 import secrets
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from xdsl_apfloat.api.program import Function
 from xdsl_apfloat.api.settings import Settings
-from xdsl_apfloat.errors import CompileError, OptionError
-from xdsl_apfloat.language.plans import Plan, stand_in
+from xdsl_apfloat.errors import CompileError
+from xdsl_apfloat.language.plans import FAR_STAND_INS, Plan, is_stand_in, stand_in
 from xdsl_apfloat.numerics.formats import DOUBLE, Format
 from xdsl_apfloat.numerics.rounding import Mode, Rounding
 from xdsl_apfloat.rtl.adjustable import can_adjust_to, is_narrow
 from xdsl_apfloat.studies.accuracy import Accuracy, failed
 from xdsl_apfloat.studies.adjustable import NotAdjustable
+from xdsl_apfloat.studies.budget import checked_steps
 from xdsl_apfloat.studies.copying import Snapshot
-from xdsl_apfloat.studies.instrumented import Instrumented, Kernel, NotThisFormat, name_of, settings_of
+from xdsl_apfloat.studies.instrumented import Instrumented, NotThisFormat
+from xdsl_apfloat.studies.kernels import Kernel, name_of, settings_of, snapshot_for
 from xdsl_apfloat.studies.reference import Metric, Reference, reference_format
 
 # Code for narrow formats alone is twice as fast, which repays its compile from about this many steps a run.
 _LONG_RUN = 200_000
+# Up to here, in all its runs, optimizing code takes longer than it saves.
+_BRIEF_STEPS = 1_000_000
+# About what a grid or a search takes.
+_RUNS_OF_A_STAND_IN = 100
 
 
 class Choice(NamedTuple):
@@ -58,20 +65,21 @@ class Trials:
         """Makes the reference runs. With `measures`, they also find the variables and their sizes."""
         if "format" in options:
             raise TypeError("a study chooses the format itself; leave `format` out")
-        if steps is not None and not 0 < steps < 2**63:
-            raise OptionError(f"steps must be from 1 to 2^63 - 1, not {steps}")
-        self.kernel, self._metric = kernel, metric
-        self.settings = settings = replace(settings_of(kernel), format="f64", plan=None, **options)
+        if not (metric is None or callable(metric)):
+            raise TypeError(f"the metric is a function of the outputs and the reference's, not {metric!r}")
+        self.kernel, self._metric, steps = kernel, metric, checked_steps(steps)
+        self.settings = settings = settings_of(kernel, options, format="f64", plan=None)
         if settings.seed is None and settings.rounding == Mode.STOCHASTIC:
             # An error belongs to one seed.
             self.settings = replace(settings, seed=secrets.randbits(63))
-        snapshots = [Snapshot(arguments) for arguments in input_sets]
+        snapshots = [snapshot_for(kernel, arguments) for arguments in input_sets]
         plan = Plan(name_of(kernel), is_reference=True, measures=measures)
         # What overflows a double may still be finite.
         for self.reference in dict.fromkeys([reference_format(widest), reference_format(widest, False)]):
             wide = Settings(self.reference, mode="mem", lowering=settings.lowering, engine=settings.engine)
-            code = Instrumented(kernel, replace(wide, seed=self.settings.seed, plan=plan))
-            self._references = [Reference(kernel, code, inputs, steps) for inputs in snapshots]
+            self._references = self._run_references(
+                replace(wide, seed=self.settings.seed, plan=plan), snapshots, steps
+            )
             if self.reference != DOUBLE or all(each.is_finite for each in self._references):
                 break
         runs = [reference.run for reference in self._references]
@@ -81,41 +89,72 @@ class Trials:
         self.steps = sum(run.steps for run in runs)
         self._forget_code()
 
+    def _run_references(
+        self, settings: Settings, snapshots: list[Snapshot], steps: int | None
+    ) -> list[Reference]:
+        try:
+            code, references = Instrumented(self.kernel, settings), []
+        except CompileError as error:
+            error.message = f"the reference run needs {settings.format} in `mem` mode, and {error.message}"
+            raise
+        for number, inputs in enumerate(snapshots, 1):
+            try:
+                references.append(Reference(self.kernel, code, inputs, steps))
+            except Exception as error:
+                if len(snapshots) > 1:
+                    error.add_note(f"on input set {number} of {len(snapshots)}")
+                raise
+        return references
+
     def _forget_code(self) -> None:
-        self._lock, self._own_code = threading.Lock(), lru_cache(1)(Instrumented)
-        self._shared: dict[tuple[tuple[str, ...], bool], Instrumented | None] = {}
+        self._lock, self._instrumented = threading.Lock(), lru_cache(1)(Instrumented)
+        self._shared: dict[tuple[Choice, bool], Instrumented | None] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | dict.fromkeys(["_lock", "_own_code", "_shared"])
+        return vars(self) | dict.fromkeys(["_lock", "_instrumented", "_shared"])
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._forget_code()
 
-    def is_adjustable(self, choice: Choice) -> bool:
-        """Whether it can share a compile with others, as far as can be told before that compile."""
+    def _pattern_of(self, choice: Choice) -> Choice:
+        """With a stand-in for each format that can come at run time, as far as can be told before compiling.
+
+        Choices with the same pattern share a compile.
+        """
         settings = self.settings
         # In `mem` mode, Python's lists are rounded before the compiled code starts.
         if settings.lowering != "auto" or (
             settings.mode == "mem" and any(each.has_lists for each in self._references)
         ):
-            return False
+            return choice
         rounding = Rounding(Mode(settings.rounding), settings.flush)
-        return all(
-            can_adjust_to(format, rounding) and all(kind.holds(format) for kind in self.storage)
-            for format in choice.formats
-        )
+
+        far = FAR_STAND_INS if self.storage and not choice.variables else ()
+
+        def masked(slot: int, format: Format) -> Format:
+            # What truncation does depends on which of the kernel's types hold the format.
+            holders = [kind.holds(format) for kind in self.storage]
+            for mask in (*far[:1], stand_in(slot), *far[1:]):
+                if can_adjust_to(format, rounding) and holders == [kind.holds(mask) for kind in self.storage]:
+                    return mask
+            return format
+
+        variables = ((name, masked(slot, format)) for slot, (name, format) in enumerate(choice.variables, 1))
+        return Choice(masked(0, choice.format), tuple(variables))
+
+    def can_share(self, choice: Choice) -> bool:
+        return self._pattern_of(choice) != choice
 
     def measure(self, choice: Choice, input_sets: Sequence[int] = (0,), limit: float = math.inf) -> Accuracy:
         """The worst over these input sets, or the first error that is beyond the limit."""
-        narrow = self.settings.rounding == Mode.TO_NEAREST_EVEN and all(map(is_narrow, choice.formats))
-        key = (
-            tuple(name for name, _ in choice.variables),
-            narrow and (self.steps > _LONG_RUN or bool(choice.variables)),
-        )
+        pattern = self._pattern_of(choice)
+        formats = [real for real, mask in zip(choice.formats, pattern.formats, strict=True) if real != mask]
+        narrow = self.settings.rounding == Mode.TO_NEAREST_EVEN and all(map(is_narrow, formats))
+        key = pattern, narrow and (self.steps > _LONG_RUN or bool(choice.variables))
         try:
-            if self.is_adjustable(choice) and (code := self._shared_code(*key)):
-                return self._worst(code, choice.formats, input_sets, limit)
+            if formats and (code := self._shared_code(*key)):
+                return self._worst(code, formats, input_sets, limit)
         except NotThisFormat:
             pass
         except (NotAdjustable, CompileError):
@@ -124,22 +163,35 @@ class Trials:
 
     def measure_alone(self, choice: Choice, input_sets: Sequence[int]) -> Accuracy:
         """With a compile for this choice only."""
-        settings = settings_for(self.kernel, self.settings, choice)
-        # Where its types cannot hold the format, a kernel gets those of `mem` mode.
-        for mode in dict.fromkeys([settings.mode, "mem"]) if choice.format.fits_double else ["mem"]:
+        for mode in self._modes_for(choice):
             try:
-                return self._worst(self._own_code(self.kernel, replace(settings, mode=mode)), (), input_sets)
+                return self._worst(self._compile(choice, mode), (), input_sets)
             except CompileError as error:
                 refusal = error
         return failed(f"cannot compile: {refusal.message}")
 
-    def _shared_code(self, names: tuple[str, ...], narrow: bool) -> Instrumented | None:
+    def _modes_for(self, choice: Choice) -> list[str]:
+        """Where its types cannot hold the format, a kernel gets those of `mem` mode."""
+        may_fit = choice.format.fits_double or is_stand_in(choice.format)
+        return list(dict.fromkeys([self.settings.mode, "mem"])) if may_fit else ["mem"]
+
+    def _shared_code(self, pattern: Choice, narrow: bool) -> Instrumented | None:
         with self._lock:
-            if (names, narrow) not in self._shared:
-                variables = tuple((name, stand_in(slot)) for slot, name in enumerate(names, 1))
-                settings = settings_for(self.kernel, self.settings, Choice(stand_in(0), variables))
-                self._shared[names, narrow] = Instrumented(self.kernel, settings, len(names) + 1, narrow)
-            return self._shared[names, narrow]
+            if (pattern, narrow) not in self._shared:
+                self._shared[pattern, narrow] = None
+                masks = tuple(filter(is_stand_in, pattern.formats))
+                for mode in self._modes_for(pattern):
+                    with suppress(CompileError):
+                        self._shared[pattern, narrow] = self._compile(pattern, mode, masks, narrow)
+                        break
+            return self._shared[pattern, narrow]
+
+    def _compile(
+        self, choice: Choice, mode: str, stand_ins: tuple[Format, ...] = (), narrow: bool = False
+    ) -> Instrumented:
+        settings = settings_for(self.kernel, replace(self.settings, mode=mode), choice)
+        runs = max(_RUNS_OF_A_STAND_IN * len(stand_ins), 1)
+        return self._instrumented(self.kernel, settings, stand_ins, narrow, runs * self.steps <= _BRIEF_STEPS)
 
     def _worst(
         self,

@@ -30,7 +30,7 @@ class Workers:
         self, choices: Sequence[Choice], input_sets: Sequence[int] = (0,), limit: float = math.inf
     ) -> list[Accuracy]:
         """In order. Compiled code runs in threads, but compiling holds Python's lock and needs processes."""
-        unshared = [choice for choice in choices if not self.trials.is_adjustable(choice)]
+        unshared = [choice for choice in choices if not self.trials.can_share(choice)]
         executor, remote = self._executor, list(choices) if self._executor else []
         if not executor and cpu_count() > 1 and len(unshared) >= 2 * _COMPILES_TO_A_PROCESS:
             from loky import get_reusable_executor
@@ -70,6 +70,8 @@ class Workers:
 def working_on(
     trials: Trials, executor: Executor | None, progress: bool | None, title: str, total: int | None = None
 ) -> Iterator[Workers]:
+    if not (executor is None or hasattr(executor, "submit")):
+        raise TypeError(f"the executor is a concurrent.futures.Executor, not {executor!r}")
     if progress is None:
         progress = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
     with tqdm(

@@ -1,9 +1,8 @@
 """Runs a function beside a wider shadow, and shows which lines lose accuracy."""
 
 import argparse
-from functools import partial
 
-from xdsl_apfloat.tools import run
+from xdsl_apfloat.tools import run, studying
 from xdsl_apfloat.tools.command import Command
 from xdsl_apfloat.tools.output import writing
 
@@ -11,22 +10,20 @@ from xdsl_apfloat.tools.output import writing
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     run.add_format_arguments(parser)
     run.add_call_arguments(parser)
+    studying.add_steps(parser)
     parser.add_argument("--json", action="store_true", help="print JSON")
     parser.add_argument("--html", metavar="FILE", help="write the report as a page too")
     parser.set_defaults(unchecked=False)
 
 
 def execute(options: argparse.Namespace, command: Command) -> None:
-    from xdsl_apfloat.errors import OptionError
     from xdsl_apfloat.studies.explain.running import explain
+    from xdsl_apfloat.studies.kernels import settings_of
 
     call = run.prepare(options, command)
-    try:
-        report = call.attempt(partial(explain, call.function))
-    except OptionError:
-        raise command.mistake(
-            "name the format to explain, as in --format e5m10 or --format f64", None
-        ) from None
+    if settings_of(call.function, {}).format is None:
+        raise command.mistake("name the format to explain, as in --format e5m10 or --format f64", None)
+    report = studying.attempt(explain, call, command, steps=options.steps)
     if options.html:
         with writing(options.html, command) as file:
             file.write(report.to_html().encode())

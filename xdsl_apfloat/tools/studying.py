@@ -1,4 +1,4 @@
-"""What `apfloat sweep` and `apfloat tune` share."""
+"""What the commands of the studies share."""
 
 import argparse
 from collections.abc import Callable
@@ -14,9 +14,15 @@ if TYPE_CHECKING:
 _DEFAULTS = {"rounding": "to_nearest_even", "seed": None, "flush": False, "saturate": False, "mode": "op"}
 
 
+def add_steps(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--steps", metavar="N", type=float, help="stop a run after this many rounds of loops")
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     run.add_call_arguments(parser)
-    parser.add_argument("--steps", metavar="N", type=int, help="stop a run after this many rounds of loops")
+    # The function's own hold, unless they are given.
+    parser.set_defaults(rounding=None, mode=None)
+    add_steps(parser)
     parser.add_argument(
         "--progress", action=argparse.BooleanOptionalAction, help="show progress (default: on a terminal)"
     )
@@ -32,12 +38,15 @@ def prepare(options: argparse.Namespace, command: Command) -> "Call":
 def study(
     function: Callable[..., Any], call: "Call", options: argparse.Namespace, command: Command, **more: Any
 ) -> Any:
+    values = {name: vars(options)[name] for name in _DEFAULTS}
+    given = {name: value for name, value in values.items() if value is not None and value is not False}
+    return attempt(function, call, command, steps=options.steps, progress=options.progress, **given, **more)
+
+
+def attempt(function: Callable[..., Any], call: "Call", command: Command, **keywords: Any) -> Any:
     from xdsl_apfloat.errors import OptionError
 
-    given = {name: value for name, default in _DEFAULTS.items() if (value := vars(options)[name]) != default}
     try:
-        return call.attempt(
-            partial(function, call.function, steps=options.steps, progress=options.progress, **given, **more)
-        )
+        return call.attempt(partial(function, call.function, **keywords))
     except OptionError as error:
         raise command.mistake(error.message, None) from None

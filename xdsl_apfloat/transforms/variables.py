@@ -55,13 +55,14 @@ def apply_plan(module: ModuleOp, plan: Plan, rounding: Rounding, seed: int | Non
         if isinstance(op, memref.CopyOp):
             expand_copy(op)
     variables = _variables_of(module, plan.entry)
-    if complaint := plan.lacking("", variables):
-        raise CompileError(complaint, symbols.functions_of(module)[plan.entry])
+    for name, _ in plan.formats:
+        if name not in variables:
+            raise CompileError(plan.complaint(name), symbols.functions_of(module)[plan.entry])
     if plan.measures:
         for name, variable in reversed(variables.items()):
             for value in variable.values:
                 _measure(name, value)
-    chosen = [(variables[name], FloatType(format)) for name, format in plan.formats if name in variables]
+    chosen = [(variables[name], FloatType(format)) for name, format in plan.formats]
     targets: dict[Operation, FloatType] = {}
     for variable, target in chosen:
         _claim_ops([use.operation.operands[use.index] for use in variable.writes], target, targets)

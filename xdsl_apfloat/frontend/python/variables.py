@@ -23,6 +23,12 @@ def _makes_new(source: ast.expr) -> bool:
     return is_slice or isinstance(source, ast.List | ast.ListComp | ast.Tuple | ast.BinOp | ast.Call)
 
 
+def _count_captured(function: ast.FunctionDef | ast.Lambda) -> int:
+    """A closure takes the variables that it captures first, as parameters at the place of the whole."""
+    place = function.lineno, function.col_offset
+    return sum((each.lineno, each.col_offset) == place for each in function.args.posonlyargs)
+
+
 class PlannedStatements(Statements):
     def __init__(
         self, module: Module, definition: Definition, entry: Block, locals_: set[str], plan: Plan, prefix: str
@@ -31,12 +37,13 @@ class PlannedStatements(Statements):
         super().__init__(module, definition, entry, locals_)
         self._formats, self._measures, self._prefix = dict(plan.formats), plan.measures, prefix
         self._origin: str | None = None
+        self._parameters: Sequence[str] = ()
         if complaint := plan.lacking(prefix, locals_):
             raise CompileError(complaint, self.location)
 
     def body(self, parameters: Sequence[str], nodes: list[ast.stmt]) -> None:
-        loans = []
-        for name in parameters:
+        loans, self._parameters = [], parameters
+        for name in parameters[_count_captured(self.definition.tree) :]:
             value = self.value(pydm.LoadOp, variable=name)
             if not self._prefix and name in self._formats:
                 loans.append(self.hidden())
@@ -62,8 +69,9 @@ class PlannedStatements(Statements):
         """The variable that a target is, or is an item of. Temporaries do not count."""
         while isinstance(target, ast.Subscript):
             target = target.value
-        is_own = isinstance(target, ast.Name) and self.locals.get(target.id) == target.id
-        return target if isinstance(target, ast.Name) and is_own and not target.id.startswith("_") else None
+        if not (isinstance(target, ast.Name) and self.locals.get(target.id) == target.id):
+            return None
+        return target if target.id in self._parameters or not target.id.startswith("_") else None
 
     def _format(self, name: str) -> str | None:
         return self._formats.get(self._prefix + name)
@@ -71,7 +79,8 @@ class PlannedStatements(Statements):
     def _held(self, name: str, value: SSAValue, origin: str | None) -> SSAValue:
         if self._measures:
             self._intrinsic("measure", self._prefix + name, origin, value)
-        elif not self._format(name):
+        # A caller's array needs a name even without a format, or its next name would round it in place.
+        elif not self._format(name) and origin != "argument":
             return value
         return self._intrinsic("held", self._prefix + name, self._format(name), origin, value)
 

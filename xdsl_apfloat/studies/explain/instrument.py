@@ -10,7 +10,6 @@ from typing import NamedTuple
 from xdsl.dialects import arith, func, memref
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
-    FunctionType,
     IndexType,
     IntegerAttr,
     IntegerType,
@@ -38,10 +37,12 @@ from xdsl_apfloat.numerics.operations import OPERATIONS, Signature
 from xdsl_apfloat.rtl import mathematics, numerics, shadow_memory
 from xdsl_apfloat.studies.explain.memory import place_of
 from xdsl_apfloat.studies.explain.probes import COUNTS, ERRORS, Probe, type_of
+from xdsl_apfloat.studies.reference import software_format
 from xdsl_apfloat.transforms import symbols
 from xdsl_apfloat.transforms.buffers import LOADS, STORES
 from xdsl_apfloat.transforms.editing import Cursor, replace
 from xdsl_apfloat.transforms.loops import expand_copy
+from xdsl_apfloat.transforms.parameters import append_parameters, contents_of
 from xdsl_apfloat.transforms.retyping import Retyping
 from xdsl_apfloat.transforms.wrapping import wrap
 
@@ -66,14 +67,11 @@ def shadow_format(formats: Sequence[Format]) -> Format:
     reach = 2 * max(max(format.max_exponent + 1, -format.quantum) for format in formats) + precision
     if precision <= DOUBLE.precision and reach < DOUBLE.max_exponent:
         return DOUBLE
-    exponent_bits = max(reach.bit_length() + 1, 15)
-    if precision > MAX_MANTISSA_BITS + 1 or exponent_bits > MAX_EXPONENT_BITS:
+    if precision > MAX_MANTISSA_BITS + 1 or reach.bit_length() >= MAX_EXPONENT_BITS:
         raise CompileError(
             "explain needs a format twice as precise and wider in range, and there is none; use fewer bits"
         )
-    # Bits cost little up to the end of a machine word, short of those that rounding needs.
-    precision += -(precision + 4) % 64
-    return Format(f"e{exponent_bits}m{min(precision - 1, MAX_MANTISSA_BITS)}")
+    return software_format(precision, reach)
 
 
 def _rounds(op: ComputeOp) -> bool:
@@ -125,10 +123,12 @@ class Instrumenter(Retyping):
         self.inner_functions = {inner_name, *functions} - {entry_name}
         for function in functions.values():
             function.sym_visibility = StringAttr("private")
-        for function in (*functions.values(), wrapper):
-            function.arg_attrs = None
-            self._pass_context(function)
         ops += wrapper.walk()
+        contents = contents_of(self.module)
+        append_parameters(self.module, contents, contents, _CONTEXT)
+        for op in ops:
+            if isinstance(op, func.CallOp) and symbols.callee_of(op) in self.inner_functions:
+                op.operands[len(op.operands) - 1] = self._line(Cursor.before(op), op)
         self.run(ops)
         for op in ops:
             self._shadow_op(op)
@@ -136,16 +136,6 @@ class Instrumenter(Retyping):
         for op in [op for op in self.module.walk() if isinstance(op, UnrealizedConversionCastOp)]:
             if op.operand_types == op.result_types:
                 replace(op, *op.operands)
-
-    def _pass_context(self, function: func.FuncOp) -> None:
-        block, signature = function.body.blocks[0], function.function_type
-        *context, _ = [block.insert_arg(kind, len(block.args)) for kind in _CONTEXT]
-        function.function_type = FunctionType.from_lists(
-            [*signature.inputs, *_CONTEXT], signature.outputs.data
-        )
-        for op in list(function.walk()):
-            if isinstance(op, func.CallOp) and symbols.callee_of(op) in self.inner_functions:
-                op.operands = [*op.operands, *context, self._line(Cursor.before(op), op)]
 
     def _function_of(self, op: Operation) -> func.FuncOp:
         while not isinstance(op, func.FuncOp):

@@ -10,6 +10,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from xdsl_apfloat.numerics.formats import Format
+from xdsl_apfloat.studies.tables import for_json
 
 _EVENTS = {
     "overflows": ("overflow", "overflows"),
@@ -73,6 +74,8 @@ class Report:
     shadow: Format
     lines: list[LineReport]
     result: Any
+    stopped: str | None = None
+    """Why there is no result, if the run spent its budget of steps."""
     _sources: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     def __str__(self) -> str:
@@ -100,13 +103,9 @@ class Report:
 
     def to_json(self) -> str:
         """Strict JSON: an infinite error is the string "inf"."""
-        lines = [
-            {name: "inf" if value == math.inf else value for name, value in asdict(line).items()}
-            for line in self.lines
-        ]
-        return json.dumps(
-            {"function": self.name, "format": str(self.format), "shadow": str(self.shadow), "lines": lines}
-        )
+        lines = [{name: for_json(value) for name, value in asdict(line).items()} for line in self.lines]
+        heading = {"function": self.name, "format": str(self.format), "shadow": str(self.shadow)}
+        return json.dumps(heading | {"stopped": self.stopped, "lines": lines})
 
     def to_html(self) -> str:
         """A page of its own."""
@@ -146,8 +145,14 @@ class Report:
         total = sum(line.count for line in self.lines)
         ops = f"{total:,} float op{'s' * (total != 1)}"
         summary = f"{self.name} in {self.format}: {ops}, beside a shadow in {self.shadow}."
+        if self.stopped:
+            summary += f"\nThe run was stopped: {self.stopped}."
         if not self.lines:
-            return f"{summary}\nArguments that are ints stay ints; write 3.0 for a float."
+            return (
+                summary
+                if self.stopped
+                else f"{summary}\nArguments that are ints stay ints; write 3.0 for a float."
+            )
         if self._bits_lost(worst := self.lines[0]) < 0.05:
             return f"{summary}\nNo op loses more than one rounding does."
         lost = f"{self._bits_lost(worst):.1f} of {self.format.precision} bits"

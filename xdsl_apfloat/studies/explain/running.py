@@ -1,65 +1,97 @@
 """`ap.explain`."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
-from xdsl_apfloat.api.jitting import JitFunction, jit
-from xdsl_apfloat.api.program import Function, Program
+from xdsl_apfloat.api.jitting import JitFunction
+from xdsl_apfloat.api.program import Program
 from xdsl_apfloat.api.settings import Settings
-from xdsl_apfloat.errors import OptionError, quoting
+from xdsl_apfloat.errors import ExecutionError, OptionError, quoting
 from xdsl_apfloat.numerics.formats import Format
 from xdsl_apfloat.rtl.shadow_memory import entry_words
-from xdsl_apfloat.studies.copying import copies_of
+from xdsl_apfloat.studies.budget import MOST_STEPS, SPENT, checked_steps, count_steps, unfinished
+from xdsl_apfloat.studies.copying import Snapshot, arrays_in, lists_in
 from xdsl_apfloat.studies.explain.instrument import Instrumenter
 from xdsl_apfloat.studies.explain.probes import Count, Error
 from xdsl_apfloat.studies.explain.report import LineReport, Report
+from xdsl_apfloat.studies.kernels import Kernel, as_kernel, name_of, settings_of, snapshot_for
 
 # The system gives the table pages only as they are touched.
 _ENTRIES = 1 << 26
+# Up to here, optimizing the probes takes longer than it saves.
+_BRIEF_STEPS = 100_000
 
 
 def explain(
-    function: Callable[..., Any], /, *arguments: Any, format: str | Format | None = None, **options: Any
+    function: Callable[..., Any],
+    /,
+    *arguments: Any,
+    format: str | Format | None = None,
+    steps: int | None = None,
+    **options: Any,
 ) -> Report:
     """Runs a function in a format, on copies of the arguments, and reports on each of its lines.
 
-    The function is plain Python, or under `ap.jit`, or from `ap.compile`. The options are those of `ap.jit`,
-    and by default the function's own.
+    The function is plain Python, or under `ap.jit`, or from `ap.compile`. The run stops after `steps` rounds
+    of loops. The options are those of `ap.jit`, and by default the function's own.
     """
-    changes: dict[str, Any] = options | ({"format": format} if format else {})
-    if isinstance(function, Function) and (origin := function.origin):
-        watched = _Watched(replace(origin.settings, **changes), checked=True)
-        with quoting(origin.name, origin.text):
-            result = watched.build(origin.prepare(watched.settings), function.name)(*copies_of(arguments))
-        return watched.report(function.name, result, {origin.name: origin.text} if origin.text else {})
-    kernel = function if isinstance(function, JitFunction) else jit(function)
-    # Compiled Python checks its own indices.
-    watched = _Watched(replace(kernel.settings, **changes), checked=False)
-    result = kernel.rebuilt(watched.settings, watched.build)(*copies_of(arguments))
-    return watched.report(kernel.__name__, result, {})
+    kernel, budget = as_kernel(function), checked_steps(steps) or MOST_STEPS
+    if not (format or settings_of(kernel, {}).format):
+        raise OptionError('name the format to explain, as in format="e5m10" or format="f64"')
+    settings = settings_of(kernel, options | ({"format": format} if format else {}))
+    inputs = snapshot_for(kernel, arguments)
+    count = sum(each.size for each in arrays_in(arguments)) + sum(map(len, lists_in(arguments)))
+    if settings.engine == "jit" and count < _BRIEF_STEPS < budget:
+        report = _Watched(kernel, settings, _BRIEF_STEPS).run(inputs)
+        if not report.stopped:
+            return report
+    return _Watched(kernel, settings, budget).run(inputs)
 
 
 class _Watched:
     """An instrumented function, which supplies the extra arguments itself."""
 
-    def __init__(self, settings: Settings, checked: bool) -> None:
-        if settings.format is None:
-            raise OptionError('name the format to explain, as in format="e5m10" or format="f64"')
-        self.settings, self._format, self._checked = settings, Format(settings.format), checked
+    def __init__(self, kernel: Kernel, settings: Settings, budget: int) -> None:
+        self._kernel, self._settings, self._budget = kernel, settings, budget
 
-    def build(self, module: ModuleOp, name: str) -> Any:
+    def run(self, inputs: Snapshot) -> Report:
+        kernel, result, stopped, sources = self._kernel, None, None, {}
+        try:
+            if isinstance(kernel, JitFunction):
+                result = kernel.rebuilt(self._settings, self._build)(*inputs.restore())
+            elif origin := kernel.origin:
+                sources = {origin.name: origin.text} if origin.text else {}
+                with quoting(origin.name, origin.text):
+                    result = self._build(origin.prepare(self._settings), kernel.name)(*inputs.restore())
+        except ExecutionError as error:
+            if error.message != SPENT:
+                raise
+            stopped = unfinished(error, self._budget)
+        lines = [
+            LineReport(*place, *self._counts[row].tolist(), *self._errors[row].tolist())
+            for place, row in self._lines.items()
+            if row and (self._counts[row].any() or self._errors[row, Error.LOCAL])
+        ]
+        lines.sort(key=lambda line: (-line.local_error, -line.flipped, line.file, line.line))
+        format = Format(str(self._settings.format))
+        return Report(name_of(kernel), format, self._shadow, lines, result, stopped, sources)
+
+    def _build(self, module: ModuleOp, name: str) -> Any:
+        count_steps(module, name)
         instrumenter = Instrumenter(module)
         instrumenter.apply(name)
         self._shadow, self._lines = instrumenter.format, instrumenter.lines
         self._counts = np.zeros((len(self._lines), len(Count)), np.int64)
         self._errors = np.zeros((len(self._lines), len(Error)))
         table = np.zeros(_ENTRIES * entry_words(self._shadow.width), np.int64)
-        self._context = self._counts, self._errors, table, _ENTRIES, 0
-        self._function = Program(module, self.settings.engine, self.settings.lowering, self._checked)[name]
+        self._context = np.array([self._budget], np.int64), self._counts, self._errors, table, _ENTRIES, 0
+        # Compiled Python checks its own indices.
+        settings, checked = self._settings, not isinstance(self._kernel, JitFunction)
+        program = Program(module, settings.engine, settings.lowering, checked, self._budget <= _BRIEF_STEPS)
+        self._function = program[name]
         self.parameter_types = self._function.parameter_types[: -len(self._context)]
         return self
 
@@ -69,12 +101,3 @@ class _Watched:
                 f"@{self._function.name} takes {len(self.parameter_types)} argument(s), not {len(arguments)}"
             )
         return self._function(*arguments, *self._context)
-
-    def report(self, name: str, result: Any, sources: dict[str, str]) -> Report:
-        lines = [
-            LineReport(*place, *self._counts[row].tolist(), *self._errors[row].tolist())
-            for place, row in self._lines.items()
-            if row and (self._counts[row].any() or self._errors[row, Error.LOCAL])
-        ]
-        lines.sort(key=lambda line: (-line.local_error, -line.flipped, line.file, line.line))
-        return Report(name, self._format, self._shadow, lines, result, sources)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
+from numbers import Integral
 from typing import Any
 
 from xdsl_apfloat.errors import OptionError
 from xdsl_apfloat.numerics.formats import Format
-from xdsl_apfloat.studies.instrumented import as_kernel, name_of
+from xdsl_apfloat.studies.kernels import as_kernel, name_of
 from xdsl_apfloat.studies.reference import Metric
 from xdsl_apfloat.studies.sweep.table import Row, Sweep
 from xdsl_apfloat.studies.trials import Choice, Trials
@@ -69,4 +70,7 @@ def formats_of(
 
 
 def _counts(given: Iterable[int] | int | None, usual: range) -> list[int]:
-    return list(usual if given is None else given if isinstance(given, Iterable) else [given])
+    counts = list(usual if given is None else given if isinstance(given, Iterable) else [given])
+    if not all(isinstance(count, Integral) for count in counts):
+        raise TypeError(f"bits are counted by an int, or by several as in range(2, 12), not by {given!r}")
+    return counts

@@ -13,7 +13,7 @@ from xdsl_apfloat.errors import CompileError, Position, quoting
 from xdsl_apfloat.frontend.sources import read_source
 from xdsl_apfloat.numerics.formats import Format
 from xdsl_apfloat.studies import tables
-from xdsl_apfloat.studies.instrumented import as_kernel, name_of, settings_of
+from xdsl_apfloat.studies.kernels import as_kernel, name_of, settings_of
 from xdsl_apfloat.studies.trials import Choice, settings_for
 
 _KIND, _VERSION = "xdsl-apfloat tuning", 1
@@ -58,7 +58,9 @@ class Tuning:
         kernel = as_kernel(function)
         if name_of(kernel) != self.name:
             raise CompileError(f"this tuning is for {self.name}, not for {name_of(kernel)}")
-        base = replace(settings_of(kernel), **{"format": self.rest, "mode": "op", **self.options, **options})
+        if "format" in options:
+            raise TypeError("a tuning has its own formats; leave `format` out")
+        base = settings_of(kernel, {"mode": "op", **self.options, **options}, format=self.rest)
         settings = settings_for(kernel, base, Choice(self.rest, tuple(self.formats.items())))
         if isinstance(kernel, JitFunction):
             return kernel.with_options(**vars(settings))
@@ -67,7 +69,8 @@ class Tuning:
 
     def __str__(self) -> str:
         heading, ending = self._summary()
-        return "\n\n".join([heading, tables.as_text(self._cells(), _ALIGNMENTS), ending])
+        table = [tables.as_text(self._cells(), _ALIGNMENTS)] if self.formats else []
+        return "\n\n".join([heading, *table, ending])
 
     __repr__ = __str__
 
@@ -81,6 +84,8 @@ class Tuning:
             f"Mixed, its variables take {self.bits:,} bits, against {evenly:,} in {self.uniform}.",
             f"Ops outside assignments are in {self.rest}. The error is {self.error:.2e}.",
         ]
+        if not self.formats:
+            lines = [f"No variable has a format of its own. The error is {self.error:.2e}."]
         if self.held_out_error is None:
             lines.append("It was measured on the one input set of the search; give another to check it.")
         else:

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
+from numbers import Real
 from typing import Any
 
 from xdsl_apfloat.errors import OptionError
 from xdsl_apfloat.numerics.formats import DOUBLE, Format
 from xdsl_apfloat.studies.accuracy import Accuracy
-from xdsl_apfloat.studies.instrumented import as_kernel, name_of
+from xdsl_apfloat.studies.kernels import as_kernel, name_of
 from xdsl_apfloat.studies.reference import Metric
 from xdsl_apfloat.studies.trials import Choice, Trials
 from xdsl_apfloat.studies.tune.result import SAVED_OPTIONS, Tuning
@@ -40,8 +41,9 @@ def tune(
     result reports the error on it. Raises `ToleranceError` if no format that a double holds is enough.
     The other options are those of `ap.sweep`.
     """
-    if not 0 <= tolerance < math.inf:
-        raise OptionError(f"the tolerance must be a finite number, and not negative; it is {tolerance}")
+    if not (isinstance(tolerance, Real) and 0 <= tolerance < math.inf):
+        raise OptionError(f"the tolerance must be a finite number, and not negative; it is {tolerance!r}")
+    tolerance = float(tolerance)
     if options.get("mode", "op") != "op":
         raise OptionError("tune gives memory formats of its own; leave `mode` out")
     more = list(inputs)
@@ -54,9 +56,7 @@ def tune(
     name, searched = name_of(trials.kernel), range(max(len(input_sets) - 1, 1))
 
     with working_on(trials, executor, progress, f"tuning {name}") as workers:
-        search = Search(
-            partial(workers.measure, input_sets=searched), tolerance, trials.storage, trials.steps
-        )
+        search = Search(trials, partial(workers.measure, input_sets=searched), tolerance)
         if (uniform := search.uniform()) is None:
             raise ToleranceError(_no_format(name, tolerance, search.found))
         mixed = search.mixed(uniform, trials.sizes) if trials.sizes else []

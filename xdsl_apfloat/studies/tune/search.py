@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from itertools import groupby
 
+from xdsl_apfloat.errors import OptionError
 from xdsl_apfloat.numerics.formats import DOUBLE, Format
 from xdsl_apfloat.rtl.adjustable import is_narrow
 from xdsl_apfloat.studies.accuracy import Accuracy
-from xdsl_apfloat.studies.trials import Choice
+from xdsl_apfloat.studies.trials import Choice, Trials
 
 Assignment = dict[str, Format]
 
@@ -27,12 +28,10 @@ def _plain(exponent_bits: int, mantissa_bits: int) -> Format:
 
 
 class Search:
-    def __init__(
-        self, measure: Callable[..., list[Accuracy]], tolerance: float, storage: Iterable[Format], steps: int
-    ) -> None:
-        """It tries only formats that `storage` holds. A choice takes about `steps` to measure."""
-        self._is_quick = steps <= _QUICK_STEPS
-        self._measure, self._tolerance, self._storage = measure, tolerance, (DOUBLE, *storage)
+    def __init__(self, trials: Trials, measure: Callable[..., list[Accuracy]], tolerance: float) -> None:
+        """It tries only formats that the kernel's types hold."""
+        self._is_quick = trials.steps <= _QUICK_STEPS
+        self._measure, self._tolerance, self._storage = measure, tolerance, (DOUBLE, *trials.storage)
         self.found: dict[Choice, Accuracy] = {}
         # With no exponent bits a format has no infinity or NaN, and so is not plain.
         self._formats = [
@@ -41,7 +40,10 @@ class Search:
             for mantissa_bits in range(1, DOUBLE.mantissa_bits + 1)
             if all(kind.holds(format := _plain(exponent_bits, mantissa_bits)) for kind in self._storage)
         ]
-        self._shared = {each for each in self._formats if each.mantissa_bits <= _SHARED_MANTISSA_BITS}
+        # Variables get those that need no compile of their own, if any do.
+        self._shared = {each for each in self._formats if trials.can_share(Choice(each))} or set(
+            self._formats
+        )
 
     def _best(self, choices: Sequence[Choice]) -> Choice | None:
         """Of those that meet the tolerance, the one with the least error."""
@@ -49,6 +51,8 @@ class Search:
         limit = self._tolerance if choices and choices[0].variables else math.inf
         new = [choice for choice in dict.fromkeys(choices) if choice not in self.found]
         self.found.update(zip(new, self._measure(new, limit=limit), strict=True))
+        if (least := min((self.found[choice].error for choice in new), default=0)) < 0:
+            raise OptionError(f"the metric gave {least:.2e}, which would meet any tolerance; take its abs")
         passing = (choice for choice in choices if self.found[choice].error <= self._tolerance)
         return min(passing, key=lambda choice: self.found[choice].error, default=None)
 
@@ -67,18 +71,25 @@ class Search:
     def mixed(self, uniform: Format, sizes: Mapping[str, int]) -> list[Choice]:
         """Choices that meet the tolerance, those with the fewest bits first."""
         self._rest, self._sizes = uniform, sizes
-        if uniform not in self._shared:
-            # The ops outside assignments may do with less. If they cannot, no choice passes.
-            self._rest = _plain(uniform.exponent_bits, _SHARED_MANTISSA_BITS)
+        self._by_size = sorted(sizes, key=sizes.__getitem__, reverse=True)
         # Narrow formats share faster code, and are room enough where the uniform one is well within them.
         is_roomy = is_narrow(uniform) and uniform.mantissa_bits <= _ROOMY_MANTISSA_BITS
         self._shared = {each for each in self._shared if is_narrow(each) or not is_roomy}
         widest = max(self._shared, key=lambda format: (format.width, format.exponent_bits))
-        starts = [dict.fromkeys(sizes, format) for format in (widest, self._rest)]
+        starts = [dict.fromkeys(sizes, format) for format in (widest, uniform)]
+        if uniform not in self._shared:
+            starts[0] = self._within_reach(widest)
         ends = [self._descend(start) for start in starts if self._best([self._choice(start)])]
         return sorted(
             map(self._choice, ends), key=lambda choice: (bits_of(choice, sizes), self.found[choice].error)
         )
+
+    def _within_reach(self, widest: Format) -> Assignment:
+        """As many variables as can do with the widest shared format have it, at a compile each."""
+        formats = dict.fromkeys(self._sizes, max(self._formats, key=_width))
+        for names in (self._by_size, *([name] for name in self._by_size)):
+            formats = self._first(formats, names, [widest])
+        return formats
 
     def _choice(self, formats: Assignment) -> Choice:
         return Choice(self._rest, tuple(formats.items()))
@@ -88,7 +99,7 @@ class Search:
 
         Those of like size first narrow as one and then in turns, so that none takes the whole of it.
         """
-        by_size = sorted(self._sizes, key=self._sizes.__getitem__, reverse=True)
+        by_size = [name for name in self._by_size if formats[name] in self._shared]
         for _, members in groupby(by_size, lambda name: self._sizes[name].bit_length() // 2):
             names = list(members)
             formats = self._narrowest(formats, names)
