@@ -1,11 +1,11 @@
 """Runs a Python function compiled and in CPython, and compares what each does."""
 
-import copy
 import warnings
 
 import numpy as np
 
 import xdsl_apfloat as ap
+from xdsl_apfloat.studies.copying import copies_of
 
 ENGINES = ("jit", "interpreter")
 
@@ -18,27 +18,9 @@ def _comparable(value):
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _copy(value):
-    """An array keeps its layout, and whether it is writable."""
-    if not isinstance(value, np.ndarray) or value.base is None:
-        twin = copy.deepcopy(value)
-    else:
-        base = value.base.copy("K")
-        twin = np.ndarray(
-            value.shape,
-            value.dtype,
-            base.ravel("K"),
-            value.ctypes.data - value.base.ctypes.data,
-            value.strides,
-        )
-    if isinstance(value, np.ndarray):
-        twin.flags.writeable = value.flags.writeable
-    return twin
-
-
 def outcome(function, arguments):
     """The result or the exception's class, and the arguments afterwards, as text that tells -0 from 0."""
-    arguments = [_copy(each) for each in arguments]
+    arguments = copies_of(tuple(arguments))
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", RuntimeWarning)

@@ -100,3 +100,22 @@ def test_long_lists_of_one_type():
         return items[::-1]
 
     assert_like_cpython(function, [([kind(i % 3) for i in range(40)],) for kind in (int, float, bool)])
+
+
+TABLE = [0.5, 2, -0.25, True]
+
+
+def reads_a_table(x, k):
+    total = TABLE[k] + len(TABLE) + sum(TABLE)
+    for power, factor in enumerate(reversed(TABLE)):
+        total += factor * x**power
+    return total, [each for each in TABLE if each > 0]
+
+
+def slices_a_table(k):
+    return TABLE[k], TABLE[1:]
+
+
+def test_a_global_list_that_is_only_read():
+    assert_like_cpython(reads_a_table, [(1.5, k) for k in range(-5, 5)], ["jit"])
+    assert_like_cpython(slices_a_table, [(1,)], ["interpreter"])

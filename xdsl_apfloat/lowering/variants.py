@@ -1,6 +1,7 @@
 """Lowers the `variant` dialect to calls into `rtl/heap.py`, and passes the heap to whatever needs it."""
 
 from collections.abc import Sequence
+from typing import cast
 
 from xdsl.dialects import arith, func, memref
 from xdsl.dialects.builtin import (
@@ -10,12 +11,11 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     IntegerType,
     MemRefType,
-    StringAttr,
     f64,
     i8,
     i64,
 )
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from xdsl_apfloat.dialects import variant
@@ -26,6 +26,7 @@ from xdsl_apfloat.transforms import symbols
 from xdsl_apfloat.transforms.editing import Cursor, defined_by, replace, set_type
 from xdsl_apfloat.transforms.loops import each_element
 from xdsl_apfloat.transforms.parameters import with_callers
+from xdsl_apfloat.transforms.wrapping import wrap
 
 HEAP = MemRefType(i8, [DYNAMIC_INDEX])
 CALLER_OWNS_HEAP = "variant.caller_owns_heap"
@@ -88,20 +89,18 @@ def _words_of(cursor: Cursor, bytes_: SSAValue) -> SSAValue:
 
 def _give_own_heap(function: func.FuncOp, inner_name: str) -> None:
     """Nothing in the heap can leave through this signature, so a wrapper makes the heap and frees it."""
-    inputs, outputs = function.function_type.inputs.data[1:], function.function_type.outputs.data
-    wrapper = Cursor.before(function).add(function.clone_without_regions())
-    wrapper.function_type, block = FunctionType.from_lists(inputs, outputs), Block(arg_types=inputs)
-    wrapper.body.add_block(block)
-    function.sym_name, function.sym_visibility = StringAttr(inner_name), StringAttr("private")
-    function.attributes.pop("llvm.emit_c_interface", None)
-    cursor = Cursor(InsertPoint.at_end(block), function.location)
+    wrapper = wrap(function, inner_name)
+    block, signature = wrapper.body.block, wrapper.function_type
+    call = cast(func.CallOp, block.first_op)
+    cursor = Cursor.before(call)
     memory = cursor.value(memref.AllocOp.get(i8, 64, [DYNAMIC_INDEX], [cursor.index(_OWN_HEAP_BYTES)]))
     header = cursor.value(memref.ViewOp(memory, cursor.index(0), [], MemRefType(i64, [heap.HEADER_WORDS])))
     with each_element(cursor, header) as (inner, indices):
         inner.add(memref.StoreOp.get(inner.value(arith.ConstantOp(IntegerAttr(0, i64))), header, indices))
-    call = cursor.add(func.CallOp(inner_name, [memory, *block.args], outputs))
-    cursor.add(memref.DeallocOp.get(memory))
-    cursor.add(func.ReturnOp(*call.results))
+    Cursor(InsertPoint.after(call), call.location).add(memref.DeallocOp.get(memory))
+    call.operands[0] = memory
+    block.erase_arg(block.args[0])
+    wrapper.function_type = FunctionType.from_lists(signature.inputs.data[1:], signature.outputs.data)
 
 
 class _FunctionLowering:

@@ -3,6 +3,7 @@
 import ast
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import TypeGuard, cast
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
@@ -23,6 +24,8 @@ from xdsl_apfloat.frontend.python.names import (
 from xdsl_apfloat.frontend.python.scopes import Nested, captured_by, check_settled, with_parameters
 
 _TAKE_NESTS = [External(f"numpy.{name}") for name in ("array", "empty", "full", "ones", "zeros")]
+_READERS = ("enumerate", "len", "reversed", "sum", "zip")
+_LONGEST_TABLE = 16
 _DESCRIPTIONS = {
     ast.Dict: "a dict",
     ast.DictComp: "a dict",
@@ -53,7 +56,24 @@ class Expressions(Emitter, ABC):
     def expression(self, node: ast.expr) -> SSAValue:
         with self.at(node):
             static = self.static(node)
+            if isinstance(node, ast.Name) and _is_short_table(static) and self._is_only_read(node.id):
+                # A tuple's length and types are known, so that loops over it need no heap and no boxes.
+                static = tuple(static)
             return self._expression(node) if static is NOT_STATIC else self.constant(static)
+
+    def _is_only_read(self, name: str) -> bool:
+        """Whether nothing in the function could tell a list of that name from a tuple."""
+        readers = list[ast.expr]()
+        for node in ast.walk(self.definition.tree):
+            match node:
+                case ast.For(iter=source) | ast.comprehension(iter=source):
+                    readers.append(source)
+                case ast.Subscript(source, index, ast.Load()) if not isinstance(index, ast.Slice):
+                    readers.append(source)
+                case ast.Call(ast.Name(callee), sources) if callee in _READERS and callee not in self.locals:
+                    readers += sources if self.look_up(callee) == External(callee) else ()
+        uses = {node for node in ast.walk(self.definition.tree) if getattr(node, "id", None) == name}
+        return uses <= set(readers)
 
     def _literal(self, node: ast.Constant, sign: str = "") -> SSAValue:
         if not isinstance(node.value, float):
@@ -292,6 +312,11 @@ class Expressions(Emitter, ABC):
         return self.value(
             pydm.CallMethodOp if method else pydm.CallOp, target, *arguments, keywords=names, method=method
         )
+
+
+def _is_short_table(value: object) -> TypeGuard[list[float]]:
+    is_short = isinstance(value, list) and len(value) <= _LONGEST_TABLE
+    return is_short and all(isinstance(item, int | float) for item in cast(list[object], value))
 
 
 def operator_name(operator: ast.AST) -> str:
