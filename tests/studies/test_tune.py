@@ -93,6 +93,9 @@ def test_a_mistake_in_a_saved_tuning_is_located(change, message, tmp_path):
 def test_a_variable_that_the_function_lacks_is_refused():
     with pytest.raises(ap.CompileError, match="dot has no variable `sum`"):
         tuning_of("dot", sum="bf16").apply(dot)(X, Y)
+    for kernel, arguments in ((dot, (X, Y)), (ap.compile(DOT, engine="interpreter")["dot"], ())):
+        with pytest.raises(ap.CompileError, match=r"dot has no variable `helper\.x`"):
+            tuning_of("dot", helper__x="bf16").apply(kernel)(*arguments)
 
 
 def fill(row, factor):

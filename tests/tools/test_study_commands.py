@@ -56,6 +56,7 @@ def test_tune_a_core_and_run_it_again(apfloat, tmp_path):
         (["tune", ONES, "--tolerance", "nan"], "the tolerance must be"),
         (["tune", "[0.1,1e300,-1e300]", "--tolerance", "1e-3", "--inputs", "[1,"], "argument 1"),
         (["run", ONES, "--tuning", "missing.json"], "missing.json"),
+        (["run", ONES, "--tuning", "any.json", "--flush"], "leave out --flush"),
         (["explain", ONES], "name the format"),
         (["explain", ONES, "--format", "f16", "--steps", "0"], "steps must be"),
     ],

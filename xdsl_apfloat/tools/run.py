@@ -44,7 +44,7 @@ def add_rounding_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="R",
         choices=[mode.value for mode in Mode],
         default=Mode.TO_NEAREST_EVEN.value,
-        help="one of %(choices)s (default: %(default)s)",
+        help="one of %(choices)s (default: to_nearest_even)",
     )
     parser.add_argument(
         "--seed",
@@ -89,15 +89,26 @@ def _kind_of_call(suffix: str) -> Callable[[argparse.Namespace, Command], "Call"
 
 
 def prepare(options: argparse.Namespace, command: Command) -> "Call":
-    if options.tuning and options.format:
-        raise command.mistake("a tuning has its own formats; leave out --format", options.format)
+    defaults = {
+        "format": None,
+        "rounding": "to_nearest_even",
+        "flush": False,
+        "saturate": False,
+        "mode": "op",
+    }
+    for name, default in defaults.items() if options.tuning else ():
+        if vars(options)[name] != default:
+            raise command.mistake(
+                f"a tuning has its own formats and rounding; leave out --{name}", f"--{name}"
+            )
     call = _kind_of_call(Path(options.file).suffix.lower())(options, command)
     if options.tuning:
         from xdsl_apfloat.errors import CompileError
         from xdsl_apfloat.studies.tune.result import Tuning
 
+        seeded = {} if options.seed is None else {"seed": options.seed}
         try:
-            call.function = Tuning.load(options.tuning).apply(call.function)
+            call.function = Tuning.load(options.tuning).apply(call.function, **seeded)
         except CompileError as error:
             error.position = error.position or command.position(options.tuning)
             raise

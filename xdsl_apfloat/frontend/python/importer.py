@@ -78,6 +78,8 @@ class Importer:
     def add_entry(self, function: object, options: Options) -> pydm.FuncOp:
         self._entry = function
         op = self.add(function)
+        if self._plan and (complaint := self._plan.lacking_function(self.functions)):
+            raise CompileError(complaint, op)
         op.sym_visibility, op.precision = None, options_attribute(options) if options else None
         return op
 
