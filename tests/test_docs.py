@@ -55,7 +55,9 @@ def test_commands(page, apfloat, apfloat_opt, tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
     for target, anchor in re.findall(r"\]\((?!https:)([^)# ]*)#?([^) ]*)\)", page.read_text()):
-        text = (page.parent / target if target else page).read_text()
+        path = page.parent / target if target else page
+        assert path.is_file(), target
+        text = path.read_text() if anchor else ""
         headings = {
             re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
             for title in re.findall(r"^#+ (.*)", text, re.MULTILINE)

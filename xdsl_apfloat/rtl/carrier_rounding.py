@@ -30,6 +30,10 @@ class Pace(IntEnum):
     RETURNING = 2
     """Chained, and most likely in the format already, since an earlier round gave it."""
 
+    def __str__(self) -> str:
+        """For the names of linked functions."""
+        return self.name.lower() if self else ""
+
 
 @runtime
 def is_negative(x: float) -> bool:
