@@ -4,11 +4,14 @@ INSTALLED := .venv/installed
 
 .PHONY: test exhaustive lint demo bench reference
 
+# Many tests start a new process, which should find bytecode even where Python is told to write none.
 test: lint
+	$(BIN)/python -m compileall -q xdsl_apfloat
 	$(BIN)/pytest -n auto
 
 exhaustive: $(INSTALLED)
 	$(BIN)/pytest -n auto tests/exhaustive/check_*.py
+	$(BIN)/pytest -n auto --all-cases -m halved
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -1,14 +1,34 @@
-"""A temporary compile cache, and the commands run in this process, which spares each test the imports."""
+"""Which cases run, a temporary compile cache, and the commands run in this process, without the imports."""
 
 import gc
 import io
+import itertools
 import os
+import random
 from typing import NamedTuple
 
 import pytest
 
 from xdsl_apfloat.tools import apfloat as apfloat_tool
 from xdsl_apfloat.tools import apfloat_opt as apfloat_opt_tool
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all-cases", action="store_true", help="run every case of the tests marked `halved`")
+
+
+def pytest_collection_modifyitems(config, items):
+    """The seed chooses the half."""
+    halved = sorted(
+        (item for item in items if item.get_closest_marker("halved")), key=lambda item: item.nodeid
+    )
+    left_out = set()
+    for name, group in itertools.groupby(halved, lambda item: item.originalname):
+        cases = list(group)
+        random.Random(f"{os.environ.get('APFLOAT_TEST_SEED', 0)} {name}").shuffle(cases)
+        left_out.update(() if config.getoption("--all-cases") else cases[1::2])
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
 
 
 class Outcome(NamedTuple):

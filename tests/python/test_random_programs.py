@@ -90,6 +90,7 @@ def audits(monkeypatch):
 
 
 @pytest.mark.parametrize("number", range(int(os.environ.get("APFLOAT_TEST_PROGRAMS", 4))))
+@pytest.mark.halved
 def test_random_program(number, audits, tmp_path):
     rng = seeded("program", number)
     while True:

@@ -17,7 +17,11 @@ ROUNDING_OPS = ["add", "sub", "mul", "div", "recip", "sqrt", "fma", "cast", "cas
 # An elementary function takes ten times as long to compile.
 @pytest.mark.parametrize(
     ("op", "repeat"),
-    [(op, n) for op, row in OPERATIONS.items() for n in range(1 if row.is_elementary else 5)],
+    [
+        pytest.param(op, n, marks=[pytest.mark.halved] * bool(n))
+        for op, row in OPERATIONS.items()
+        for n in range(1 if row.is_elementary else 5)
+    ],
 )
 def test_every_op_in_the_table(op, repeat):
     rng = seeded("table", op, repeat)
@@ -38,6 +42,7 @@ def near_a_double(rng):
 
 @pytest.mark.parametrize("mode", oracle.MODES)
 @pytest.mark.parametrize("op", ROUNDING_OPS)
+@pytest.mark.halved
 def test_carriers_at_their_limits(op, mode):
     rng = seeded("carriers", op, mode)
     cases = (random_case(rng, op, near_a_double)._replace(mode=mode) for _ in itertools.count())
@@ -82,6 +87,7 @@ def test_the_widest_mantissa(op):
 
 @pytest.mark.parametrize("op", ["add", "mul", "div", "remainder", "minimum", "maxnum", "copysign"])
 @pytest.mark.parametrize("format", ["e3m2", "e3m2fn", "e2m3fnuz", "e1m4", "e0m5"])
+@pytest.mark.halved
 def test_every_pair(format, op):
     case = Case(op, (format, format), format, seeded(format, op).choice(oracle.MODES))
     rows = list(itertools.product(range(64), repeat=2))

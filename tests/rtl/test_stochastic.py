@@ -31,6 +31,7 @@ def carried(rng):
 
 
 @pytest.mark.parametrize("op", ["add", "sub", "mul", "div", "recip", "sqrt", "fma", "cast", "cast_from_int"])
+@pytest.mark.halved
 def test_carriers(op):
     rng = seeded("stochastic carriers", op)
     cases = (random_case(rng, op, carried)._replace(mode="stochastic") for _ in itertools.count())

@@ -89,6 +89,7 @@ def doubles_near(rng, format, count):
 
 
 @pytest.mark.parametrize("case", range(12))
+@pytest.mark.halved
 def test_every_op_with_random_options(case):
     rng = seeded("options", case)
     format, options = random_options(rng)
