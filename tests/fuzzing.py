@@ -170,7 +170,7 @@ def _read_format(text):
 def _read_literal(text):
     found = DOUBLE.decode(DOUBLE.encode(text))
     try:
-        wanted = float.fromhex(text) if "x" in text.lower() else float(text)
+        wanted = float.fromhex(text.strip()) if "x" in text.lower() else float(text)
     except OverflowError:
         wanted = math.copysign(math.inf, found)
     assert repr(found) == repr(wanted)

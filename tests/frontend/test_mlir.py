@@ -156,3 +156,19 @@ def test_damaged_text_gives_a_module_or_a_located_error():
             refusals.append(error)
     assert 250 < len(refusals) < 500
     assert all(error.position for error in refusals)
+
+
+def test_escaped_text_reads_as_text():
+    text = r"""func.func @"gr\C3\B6\C3\9Fe"(%c: i1) {
+      cf.assert %c, "zu gro\C3\9F" {raw = "\FF"} loc("src/zo\C3\AB/k.c":7:3)
+      return
+    }"""
+    module = parse_mlir(text)
+    _, function, check, _ = module.walk()
+    assert (function.sym_name.data, check.msg.data, position_of(check).file) == (
+        "größe",
+        "zu groß",
+        "src/zoë/k.c",
+    )
+    assert check.attributes["raw"].data == b"\xff"
+    assert parse_mlir(str(module)).is_structurally_equivalent(module)

@@ -2,7 +2,9 @@
 
 from xdsl.dialects.builtin import ModuleOp
 
-from xdsl_apfloat.api.program import Image, signatures_of
+from xdsl_apfloat.api.guarding import compiling
+from xdsl_apfloat.api.program import Image, Program, program_from, signatures_of
+from xdsl_apfloat.api.settings import Settings
 from xdsl_apfloat.engines import jit, native
 from xdsl_apfloat.lowering.lower import lower
 from xdsl_apfloat.targets.llvm.writer import symbol
@@ -27,3 +29,11 @@ def image_of(module: ModuleOp, lowering: str, checked: bool, is_brief: bool = Fa
         translation.recurses,
     )
     return Image(signatures, code)
+
+
+@compiling
+def program_for(module: ModuleOp, settings: Settings, checked: bool, is_brief: bool) -> Program:
+    """With `is_brief`, the code runs too briefly to repay optimizing."""
+    if settings.engine == "jit":
+        return program_from(image_of(module, settings.lowering, checked, is_brief))
+    return Program(module, settings.engine, settings.lowering, checked)

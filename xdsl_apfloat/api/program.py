@@ -133,18 +133,12 @@ class Program(Mapping[str, Function]):
     """The public functions of a module, by name.
 
     It takes over `module`, which has to be verified, and compiles it at once. With `checked`, the JIT tests
-    the bounds of every access and view, as the interpreter always does. Private: with
-    `is_brief`, the code is not optimized.
+    the bounds of every access and view, as the interpreter always does.
     """
 
     @compiling
     def __init__(
-        self,
-        module: ModuleOp,
-        engine: str = "jit",
-        lowering: str = "auto",
-        checked: bool = False,
-        is_brief: bool = False,
+        self, module: ModuleOp, engine: str = "jit", lowering: str = "auto", checked: bool = False
     ) -> None:
         # Each engine is imported only when it is used: the interpreter does without llvmlite.
         if engine == "interpreter":
@@ -157,7 +151,7 @@ class Program(Mapping[str, Function]):
         elif engine == "jit":
             from xdsl_apfloat.api.building import image_of
 
-            self._load(image_of(module, lowering, checked, is_brief))
+            self._load(image_of(module, lowering, checked))
         else:
             raise OptionError(f"unknown engine {engine!r}; choose one of {', '.join(ENGINES)}")
 

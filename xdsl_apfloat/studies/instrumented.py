@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from xdsl.dialects.builtin import MemRefType, ModuleOp, StringAttr
 from xdsl.ir import Attribute
 
+from xdsl_apfloat.api.building import program_for
 from xdsl_apfloat.api.jitting import JitFunction
-from xdsl_apfloat.api.program import Function, Program
+from xdsl_apfloat.api.program import Function
 from xdsl_apfloat.api.settings import Settings
 from xdsl_apfloat.dialects.apfloat.attributes import format_of, is_float
 from xdsl_apfloat.errors import quoting
@@ -89,9 +90,7 @@ class Instrumented:
             Adjuster(module, self._stand_ins, self._is_narrow).apply(name) if self._stand_ins else set()
         )
         # An index may come from a float. Compiled Python checks its own.
-        program = Program(
-            module, self._settings.engine, self._settings.lowering, not is_python, self._is_brief
-        )
+        program = program_for(module, self._settings, not is_python, self._is_brief)
         return _Bound(
             program[name],
             self._current,

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
+from xdsl_apfloat.api.building import program_for
 from xdsl_apfloat.api.jitting import JitFunction
-from xdsl_apfloat.api.program import Program
 from xdsl_apfloat.api.settings import Settings
 from xdsl_apfloat.errors import ExecutionError, OptionError, quoting
 from xdsl_apfloat.numerics.formats import Format
@@ -89,8 +89,8 @@ class _Watched:
         table = np.zeros(_ENTRIES * entry_words(self._shadow.width), np.int64)
         self._context = np.array([self._budget], np.int64), self._counts, self._errors, table, _ENTRIES, 0
         # Compiled Python checks its own indices.
-        settings, checked = self._settings, not isinstance(self._kernel, JitFunction)
-        program = Program(module, settings.engine, settings.lowering, checked, self._budget <= _BRIEF_STEPS)
+        checked = not isinstance(self._kernel, JitFunction)
+        program = program_for(module, self._settings, checked, self._budget <= _BRIEF_STEPS)
         self._function = program[name]
         self.parameter_types = self._function.parameter_types[: -len(self._context)]
         return self
