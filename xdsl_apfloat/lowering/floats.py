@@ -1,10 +1,8 @@
 """Lowers the `apfloat` dialect to calls into the runtime library."""
 
-from functools import cache
-
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import ArrayAttr, IntegerType
-from xdsl.ir import Attribute, Operation, ParametrizedAttribute, SSAValue
+from xdsl.dialects.builtin import IntegerType
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from xdsl_apfloat.dialects.apfloat import ComputeOp, ConstantOp, FloatType, PairOp, TableOp
 from xdsl_apfloat.dialects.apfloat.attributes import format_of, is_float
@@ -20,8 +18,8 @@ from xdsl_apfloat.rtl.elementary import fast, general
 from xdsl_apfloat.rtl.elementary.tiers import Tier, tier_of
 from xdsl_apfloat.rtl.exactness import computes_on_carriers
 from xdsl_apfloat.transforms import symbols
-from xdsl_apfloat.transforms.editing import Cursor, defined_by, replace, set_type
-from xdsl_apfloat.transforms.retyping import Retyping
+from xdsl_apfloat.transforms.editing import Cursor, replace
+from xdsl_apfloat.transforms.retyping import Retyping, replace_types
 
 
 def _prepare_function(op: TableOp) -> None:
@@ -102,22 +100,9 @@ class FloatLowering(Retyping):
 
     def _retype_the_rest(self) -> None:
         """Memrefs and other containers, public signatures, and the types that globals declare."""
-
-        @cache
-        def stored(attribute: Attribute) -> Attribute:
-            if isinstance(attribute, FloatType):
-                return IntegerType(attribute.data.storage_width)
-            if isinstance(attribute, ArrayAttr):
-                return ArrayAttr(map(stored, attribute.data))
-            if isinstance(attribute, ParametrizedAttribute):
-                parameters = tuple(map(stored, attribute.parameters))
-                return attribute if parameters == attribute.parameters else attribute.new(parameters)
-            return attribute
-
-        for op in self.ops:
-            for value in defined_by(op):
-                set_type(value, stored(value.type))
-            op.properties = {name: stored(attribute) for name, attribute in op.properties.items()}
+        replace_types(
+            self.ops, lambda old: IntegerType(old.data.storage_width) if isinstance(old, FloatType) else None
+        )
 
     def new_type(self, old: Attribute) -> Attribute | None:
         return self.forms.register_type(old.data) if isinstance(old, FloatType) else None

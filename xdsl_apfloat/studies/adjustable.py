@@ -1,11 +1,9 @@
 """Turns each op in a stand-in format into an op on doubles and a rounding that is set at run time."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 
-from xdsl.dialects import func
-from xdsl.dialects.builtin import AnyFloat, ArrayAttr, ModuleOp, NameLoc, f64, i64
-from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue
+from xdsl.dialects.builtin import AnyFloat, ModuleOp, NameLoc, f64, i64
+from xdsl.ir import Attribute, SSAValue
 
 from xdsl_apfloat.dialects.apfloat import ComputeOp, ConstantOp, FloatType, PairOp
 from xdsl_apfloat.dialects.apfloat.attributes import format_of, is_float
@@ -16,9 +14,10 @@ from xdsl_apfloat.numerics.formats import DOUBLE, Format
 from xdsl_apfloat.numerics.operations import SELECTING
 from xdsl_apfloat.numerics.rounding import Mode, Rounding
 from xdsl_apfloat.rtl import adjustable
-from xdsl_apfloat.transforms.editing import Cursor, defined_by, replace, set_type
+from xdsl_apfloat.transforms.editing import Cursor, defined_by, replace
 from xdsl_apfloat.transforms.movable import element_of
 from xdsl_apfloat.transforms.parameters import append_parameters, contents_of
+from xdsl_apfloat.transforms.retyping import replace_types
 
 CONSTANT_TYPES = (f64, f64, i64)
 _ROUND_TWICE = ("add", "sub", "mul", "div", "sqrt")
@@ -65,7 +64,7 @@ class Adjuster:
             users = {name for name, _, kinds, kind in marked if slot in (*kinds, kind)}
             self._constants[slot] = append_parameters(self._module, contents, {entry, *users}, CONSTANT_TYPES)
         roundings = {op.settings for _, op, _, _ in marked if isinstance(op, ComputeOp)}
-        self._retype()
+        replace_types(self._module.walk(), lambda old: _CARRIER if old in self._slots else None)
         for function, op, kinds, result_kind in marked:
             cursor = Cursor.before(op)
             if isinstance(op, ComputeOp):
@@ -75,22 +74,6 @@ class Adjuster:
             else:
                 replace(op, cursor.value(ConstantOp(0, _CARRIER)))
         return roundings
-
-    def _retype(self) -> None:
-        @cache
-        def retyped(attribute: Attribute) -> Attribute:
-            if isinstance(attribute, ArrayAttr):
-                return ArrayAttr(map(retyped, attribute.data))
-            if attribute in self._slots or not isinstance(attribute, ParametrizedAttribute):
-                return _CARRIER if attribute in self._slots else attribute
-            parameters = tuple(map(retyped, attribute.parameters))
-            return attribute if parameters == attribute.parameters else attribute.new(parameters)
-
-        for op in self._module.walk():
-            for value in defined_by(op):
-                set_type(value, retyped(value.type))
-            if isinstance(op, func.FuncOp):
-                op.properties["function_type"] = retyped(op.function_type)
 
     def _compute(
         self,

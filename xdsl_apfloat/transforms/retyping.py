@@ -5,11 +5,12 @@ its own, and values are converted as they cross.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import FunctionType
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.dialects.builtin import ArrayAttr, FunctionType
+from xdsl.ir import Attribute, Block, Operation, ParametrizedAttribute, SSAValue
 
 from xdsl_apfloat.transforms.editing import Cursor, defined_by, set_type
 from xdsl_apfloat.transforms.symbols import callee_of
@@ -27,6 +28,26 @@ _ROUTING_OPS = {
 
 def only_routes(op: Operation) -> bool:
     return op.name in _ROUTING_OPS or op.name.startswith(_ROUTING_DIALECTS)
+
+
+def replace_types(ops: Iterable[Operation], replacement: Callable[[Attribute], Attribute | None]) -> None:
+    """In their values and properties, at any depth, with no conversion. None is for a type that stays."""
+
+    @cache
+    def replaced(attribute: Attribute) -> Attribute:
+        if (new := replacement(attribute)) is not None:
+            return new
+        if isinstance(attribute, ArrayAttr):
+            return ArrayAttr(map(replaced, attribute.data))
+        if isinstance(attribute, ParametrizedAttribute):
+            parameters = tuple(map(replaced, attribute.parameters))
+            return attribute if parameters == attribute.parameters else attribute.new(parameters)
+        return attribute
+
+    for op in ops:
+        for value in defined_by(op):
+            set_type(value, replaced(value.type))
+        op.properties = {name: replaced(attribute) for name, attribute in op.properties.items()}
 
 
 class Retyping(ABC):
