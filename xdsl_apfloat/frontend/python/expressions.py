@@ -3,6 +3,7 @@
 import ast
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 from typing import TypeGuard, cast
 
 from xdsl.dialects.builtin import (
@@ -56,13 +57,14 @@ class Expressions(Emitter, ABC):
     def expression(self, node: ast.expr) -> SSAValue:
         with self.at(node):
             static = self.static(node)
-            if isinstance(node, ast.Name) and _is_short_table(static) and self._is_only_read(node.id):
+            if isinstance(node, ast.Name) and _is_short_table(static) and node.id in self._only_read:
                 # A tuple's length and types are known, so that loops over it need no heap and no boxes.
                 static = tuple(static)
             return self._expression(node) if static is NOT_STATIC else self.constant(static)
 
-    def _is_only_read(self, name: str) -> bool:
-        """Whether nothing in the function could tell a list of that name from a tuple."""
+    @cached_property
+    def _only_read(self) -> set[str]:
+        """The names for which nothing in the function could tell a list from a tuple."""
         readers = list[ast.expr]()
         for node in ast.walk(self.definition.tree):
             match node:
@@ -72,8 +74,8 @@ class Expressions(Emitter, ABC):
                     readers.append(source)
                 case ast.Call(ast.Name(callee), sources) if callee in _READERS and callee not in self.locals:
                     readers += sources if self.look_up(callee) == External(callee) else ()
-        uses = {node for node in ast.walk(self.definition.tree) if getattr(node, "id", None) == name}
-        return uses <= set(readers)
+        uses = {node for node in ast.walk(self.definition.tree) if isinstance(node, ast.Name)}
+        return {node.id for node in uses} - {node.id for node in uses.difference(readers)}
 
     def _literal(self, node: ast.Constant, sign: str = "") -> SSAValue:
         if not isinstance(node.value, float):
